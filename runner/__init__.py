@@ -1,0 +1,1 @@
+"""Cases in, results out. Knows nothing of buckets."""

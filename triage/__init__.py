@@ -1,0 +1,1 @@
+"""The application: snapshots, buckets, history, GitHub, and their front ends."""

@@ -1,0 +1,69 @@
+"""The `triage` command: its global options, and errors turned into exit statuses."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from runner.errors import TriageError
+from triage.cli import browse, curate, github, history, importing, report, run, upkeep
+from triage.cli.common import tell, workspace_of
+
+app = typer.Typer(
+    name="triage",
+    help="From a red run of ONNX models to owned, reproducible, up-to-date issues.\n\n"
+    "With no command, opens the latest snapshot. Start with `triage demo`.",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for module in (run, importing, browse, history, curate, github, report, upkeep):
+    app.add_typer(module.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"triage {version('onnx-triage')}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None, typer.Option("-C", metavar="DIR", help="Use this workspace.")
+    ] = None,
+    snapshot: Annotated[
+        str | None, typer.Option(metavar="ID", help="With no command: the snapshot to open.")
+    ] = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    context.obj = folder
+    if context.invoked_subcommand is None:
+        browse.open_snapshot(workspace_of(context), snapshot)
+    elif snapshot is not None:
+        context.fail(f"put --snapshot after `{context.invoked_subcommand}`")
+
+
+def main() -> None:
+    logging.basicConfig(format="warning: %(message)s", level=logging.WARNING)
+    try:
+        app()
+    except TriageError as error:
+        tell(f"error: {error}")
+        sys.exit(error.exit_status)
+    except BrokenPipeError:
+        # `triage results | head` is no error, and Python must not flush the pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        tell(f"error: {place}{error.strerror or error}")
+        sys.exit(1)

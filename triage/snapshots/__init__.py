@@ -1,0 +1,21 @@
+"""The results of one run, as stored under `snapshots/`."""
+
+from triage.snapshots.catalog import (
+    find_snapshot,
+    latest_whole,
+    list_snapshots,
+    previous_comparable,
+)
+from triage.snapshots.snapshot import Snapshot, SnapshotInfo
+from triage.snapshots.writer import SnapshotWriter, unused_id
+
+__all__ = [
+    "Snapshot",
+    "SnapshotInfo",
+    "SnapshotWriter",
+    "find_snapshot",
+    "latest_whole",
+    "list_snapshots",
+    "previous_comparable",
+    "unused_id",
+]

@@ -1,0 +1,58 @@
+"""Choosing among a workspace's snapshots."""
+
+import logging
+
+from runner.errors import InputError
+from runner.toml_schema import did_you_mean
+from triage.snapshots.snapshot import INFO_FILE, Snapshot
+from triage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+
+
+def list_snapshots(workspace: Workspace) -> list[Snapshot]:
+    """Oldest first. One that can't be opened is reported, and does not hide the others."""
+    snapshots = []
+    for name in _ids(workspace):
+        try:
+            snapshots.append(Snapshot.open(workspace.snapshots / name))
+        except InputError as error:
+            _log.warning("%s", error)
+    return sorted(snapshots, key=lambda snapshot: (snapshot.info.time, snapshot.id))
+
+
+def find_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> Snapshot:
+    """The named snapshot, else the latest, partial or not."""
+    if snapshot_id is None:
+        if snapshots := list_snapshots(workspace):
+            return snapshots[-1]
+        raise InputError(
+            f"no snapshots in {workspace.root}; make one with `triage demo`, "
+            "`triage run` or `triage import`"
+        )
+    ids = _ids(workspace)
+    # Shell completion of the folder gives `snapshots/ID/`.
+    name = snapshot_id.rstrip("/").removeprefix("snapshots/")
+    if name not in ids:
+        raise InputError(f"no snapshot {name!r} in {workspace.snapshots}{did_you_mean(name, ids)}")
+    return Snapshot.open(workspace.snapshots / name)
+
+
+def latest_whole(snapshots: list[Snapshot], suite: str, config: str) -> Snapshot | None:
+    """The newest whole snapshot of a suite and configuration, from a list that is oldest first."""
+    for snapshot in reversed(snapshots):
+        if snapshot.whole and (snapshot.info.suite, snapshot.info.config) == (suite, config):
+            return snapshot
+    return None
+
+
+def previous_comparable(snapshots: list[Snapshot], current: Snapshot) -> Snapshot | None:
+    """The newest whole snapshot of the same suite and configuration before `current`."""
+    earlier = [s for s in snapshots if (s.info.time, s.id) < (current.info.time, current.id)]
+    return latest_whole(earlier, current.info.suite, current.info.config)
+
+
+def _ids(workspace: Workspace) -> list[str]:
+    if not workspace.snapshots.is_dir():
+        return []
+    return [f.name for f in workspace.snapshots.iterdir() if (f / INFO_FILE).is_file()]

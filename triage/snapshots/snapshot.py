@@ -1,0 +1,104 @@
+"""Reading one snapshot."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Struct
+
+from runner.commands import expand_command
+from runner.errors import InputError
+from runner.files import read_text
+from runner.results import Result, Stage, folder_name
+from runner.toml_schema import check_version
+
+FORMAT_VERSION = 1
+INFO_FILE = "snapshot.json"
+RESULTS_FILE = "results.jsonl"
+
+_log = logging.getLogger(__name__)
+_decode_result = msgspec.json.Decoder(Result).decode
+
+
+class SnapshotInfo(Struct, frozen=True, kw_only=True):
+    """The stored form of `snapshot.json`. It holds no absolute paths or user names."""
+
+    version: int = FORMAT_VERSION
+    suite: str
+    config: str = "default"
+    time: Annotated[datetime, msgspec.Meta(tz=True)]  # When the run began, not when imported.
+    finished: bool = False
+    partial: bool = False  # Only some of the suite was meant to run.
+    planned: int = 0  # How many cases were meant to run.
+    tools: dict[str, str] = {}  # Versions: iree-compiler, iree-runtime, torch-mlir, onnx, ...
+    target: str = ""
+    route: str = ""
+    flags: tuple[str, ...] = ()
+    command: str = ""  # The `triage run` that repeats it.
+    imported_from: str = ""  # The form it was imported from; empty for triage's own runs.
+    fingerprint: str = ""  # Of the run's settings or the imported content, to know it again.
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    folder: Path
+    info: SnapshotInfo
+
+    @classmethod
+    def open(cls, folder: Path) -> "Snapshot":
+        path = folder / INFO_FILE
+        try:
+            data = msgspec.json.decode(read_text(path))
+            if isinstance(data, dict):
+                check_version(data.get("version"), FORMAT_VERSION, path)
+            return cls(folder, msgspec.convert(data, SnapshotInfo))
+        except msgspec.DecodeError as error:
+            raise InputError(f"{path}: damaged: {error}") from error
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def whole(self) -> bool:
+        """Whether it covers its suite, and so can stand for it."""
+        return self.info.finished and not self.info.partial
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        """Results by case, in name order. Read once; `open` again to see a run's progress."""
+        return dict(sorted({result.case: result for result in self.iter_results()}.items()))
+
+    def iter_results(self) -> Iterator[Result]:
+        """Results as they were written, without holding them. Damaged lines are reported."""
+        path = self.folder / RESULTS_FILE
+        if not path.exists():
+            return
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                text = line.removeprefix(b"\xef\xbb\xbf").strip()
+                if not text:
+                    continue
+                try:
+                    yield _decode_result(text)
+                except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                    # A run that was killed, or is still writing, may end in half a line.
+                    if line.endswith(b"\n") or self.info.finished:
+                        _log.warning("%s:%d: left out a damaged result: %s", path, number, error)
+
+    def case_folder(self, case: str) -> Path:
+        """Where a case's logs, IR and tensors are, unless they were deleted or not copied."""
+        return self.folder / "cases" / folder_name(case)
+
+    def log_path(self, case: str, stage: Stage) -> Path:
+        return self.case_folder(case) / f"{stage}.log"
+
+    def commands(self, result: Result) -> list[str]:
+        """The commands that reproduce a result, in order, ready to paste on this machine."""
+        case, workspace = self.case_folder(result.case), self.folder.parent.parent
+        return [expand_command(s.command, case, workspace) for s in result.steps if s.command]

@@ -1,0 +1,102 @@
+"""Writing a snapshot so that it opens whenever the writer is stopped."""
+
+import os
+import re
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from runner.errors import InputError
+from runner.files import write_atomic
+from runner.results import Result
+from triage.snapshots.snapshot import INFO_FILE, RESULTS_FILE, Snapshot, SnapshotInfo
+from triage.workspace import Workspace
+
+_VALID_ID = re.compile(r"\w[\w.+@-]{0,119}")
+
+
+def unused_id(workspace: Workspace, wanted: str) -> str:
+    """A valid id like `wanted` that no snapshot has yet."""
+    stem = re.sub(r"[^\w.+@-]+", "-", wanted).strip(".+@-")[:110] or "run"
+    candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in candidates if not (workspace.snapshots / name).exists())
+
+
+def run_lock(folder: Path) -> FileLock:
+    """Held while a snapshot is written. The system frees it if the writer is killed."""
+    return FileLock(folder / ".lock", timeout=0)
+
+
+class SnapshotWriter:
+    """The one writer of a snapshot. Leaving the `with` block early leaves it unfinished."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        """Continue an existing snapshot."""
+        self.snapshot = snapshot
+        self._lock = run_lock(snapshot.folder)
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise InputError(f"snapshot {snapshot.id!r} is being written by another run") from None
+        self._path = snapshot.folder / RESULTS_FILE
+        self._file = self._path.open("a+b", buffering=0)
+        self._drop_half_line()
+
+    @classmethod
+    def create(
+        cls, workspace: Workspace, snapshot_id: str, info: SnapshotInfo, *, or_similar: bool = False
+    ) -> Self:
+        """Start a snapshot. With `or_similar`, an id that is taken or invalid is adjusted."""
+        while True:
+            name = unused_id(workspace, snapshot_id) if or_similar else snapshot_id
+            if not _VALID_ID.fullmatch(name):
+                raise InputError(
+                    f"{name!r} can't name a snapshot: use up to 120 letters, digits and . _ + @ -"
+                )
+            folder = workspace.snapshots / name
+            workspace.snapshots.mkdir(parents=True, exist_ok=True)
+            try:
+                folder.mkdir()
+                break
+            except FileExistsError:
+                if not or_similar:
+                    raise InputError(
+                        f"snapshot {name!r} exists already; choose another --name"
+                    ) from None
+        if not (ignore := workspace.snapshots / ".gitignore").exists():
+            write_atomic(ignore, "*/cases/\n*/.lock\n")
+        writer = cls(Snapshot(folder, info))
+        writer.save_info(info)
+        return writer
+
+    def append(self, result: Result) -> None:
+        line = msgspec.json.encode(result) + b"\n"
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from error
+
+    def finish(self) -> Snapshot:
+        os.fsync(self._file.fileno())
+        self.save_info(msgspec.structs.replace(self.snapshot.info, finished=True))
+        return self.snapshot
+
+    def save_info(self, info: SnapshotInfo) -> None:
+        text = msgspec.json.format(msgspec.json.encode(info)) + b"\n"
+        write_atomic(self.snapshot.folder / INFO_FILE, text)
+        self.snapshot = Snapshot(self.snapshot.folder, info)
+
+    def _drop_half_line(self) -> None:
+        with self._path.open("rb") as lines:
+            self._file.truncate(sum(len(line) for line in lines if line.endswith(b"\n")))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+        self._lock.release()
