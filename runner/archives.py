@@ -1,0 +1,81 @@
+"""Unpacking archives from elsewhere, which may write nothing outside their folder."""
+
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO, NamedTuple
+
+from runner.errors import InputError
+
+SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+MAX_BYTES = 256 * 2**30
+MAX_FILES = 500_000
+
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+
+
+class _Member(NamedTuple):
+    name: str
+    size: int
+    open: Callable[[], IO[bytes] | None] | None  # None for a link or a device.
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
+def extract(archive: Path, destination: Path, max_bytes: int = MAX_BYTES) -> None:
+    """Unpack a zip or tar file. After an error, `destination` is the caller's to discard."""
+    total = 0
+    try:
+        for number, member in enumerate(_members(archive), 1):
+            # Both readers stop at the declared size, so it can be trusted.
+            total += member.size
+            if total > max_bytes or number > MAX_FILES:
+                raise InputError(
+                    f"{archive}: expands past the limit of {max_bytes / 2**30:g} GB "
+                    f"or {MAX_FILES:,} files"
+                )
+            _write(member, destination / _safe_path(member.name, archive), archive)
+    except _DAMAGE as error:
+        cause = str(error).split("\n")[0].rstrip(":")
+        raise InputError(f"{archive}: not a readable archive: {cause}") from error
+
+
+def _safe_path(name: str, archive: Path) -> Path:
+    path = PureWindowsPath(name)  # Understands both separators, and drive letters.
+    if path.anchor or ".." in path.parts:
+        raise InputError(f"{archive}: {name!r} would be written outside the archive's folder")
+    return Path(*path.parts)
+
+
+def _write(member: _Member, target: Path, archive: Path) -> None:
+    source = member.open() if member.open else None
+    if source is None:
+        raise InputError(f"{archive}: {member.name!r} is a link or a device, not a file")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with source, target.open("wb") as file:
+        shutil.copyfileobj(source, file)
+
+
+def _members(archive: Path) -> Iterator[_Member]:
+    with archive.open("rb") as file:
+        is_zip = file.read(2) == b"PK"
+    if is_zip:
+        with zipfile.ZipFile(archive) as zipped:
+            for info in zipped.infolist():
+                if not info.filename.endswith(("/", "\\")):
+                    is_link = stat.S_ISLNK(info.external_attr >> 16)
+                    opener = None if is_link else partial(zipped.open, info)
+                    yield _Member(info.filename, info.file_size, opener)
+    else:
+        with tarfile.open(archive) as tarred:
+            for entry in tarred:
+                if not entry.isdir():
+                    reader = partial(tarred.extractfile, entry) if entry.isfile() else None
+                    yield _Member(entry.name, entry.size, reader)
