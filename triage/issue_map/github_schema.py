@@ -1,0 +1,112 @@
+"""The `[[tracker]]`, `[[route]]` and `[sync]` tables of `issue_map.toml`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from classifiers.signature import LAYERS
+from runner.errors import InputError
+from runner.toml_schema import did_you_mean
+from triage.issue_map.issue_ref import IssueRef, parse_repo
+
+LAYOUTS = ("table", "checklist", "models")
+MAX_LABEL = 50
+
+_Positive = Annotated[int, Meta(ge=1)]
+
+
+class Tracker(Struct):
+    """An issue whose marked region shows the newest runs of a suite."""
+
+    issue: str
+    suite: str | None = None  # Optional when the workspace has one suite.
+    configs: tuple[str, ...] = ()  # Side by side; none means every one that the suite has.
+    layout: str = "table"
+
+    def __post_init__(self) -> None:
+        with _as_validation_error():
+            self.issue = str(IssueRef.parse(self.issue))
+            self.layout = one_of(self.layout, LAYOUTS, "layout")
+            self.configs = tuple(dict.fromkeys(self.configs))
+
+    @property
+    def ref(self) -> IssueRef:
+        return IssueRef.parse(self.issue)
+
+
+class Route(Struct):
+    """Where a bucket's new issue goes, and who is suggested. With no condition, it takes all."""
+
+    layer: str | None = None
+    op: str | None = None  # A glob, such as `onnx.Reduce*`.
+    repo: str | None = None
+    owners: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        with _as_validation_error():
+            self.layer = one_of(self.layer, LAYERS, "layer") if self.layer is not None else None
+            self.repo = parse_repo(self.repo) if self.repo is not None else None
+            self.owners = tuple(map(_login, self.owners))
+        if any(not 0 < len(label.strip()) <= MAX_LABEL for label in self.labels):
+            raise ValueError(f"a label has 1 to {MAX_LABEL} characters")
+
+    def matches(self, layer: str, op: str | None) -> bool:
+        if self.layer not in (None, layer):
+            return False
+        if self.op is None:
+            return True
+        names = (op.lower(), op.lower().removeprefix("onnx.")) if op else ()
+        return any(fnmatchcase(name, self.op.strip().lower()) for name in names)
+
+
+class SyncSettings(Struct):
+    """What `triage sync` may do unasked. By default it neither files nor closes."""
+
+    auto_close: bool = False
+    close_after: _Positive = 3  # Whole runs in a row that got past the failure.
+    file_above: Annotated[int, Meta(ge=0)] | None = None  # File buckets with more models.
+    max_filed: _Positive = 3  # In one sync.
+    authors: tuple[str, ...] = ()  # Other accounts that run triage, whose markers are believed.
+
+    def __post_init__(self) -> None:
+        self.authors = tuple(map(_login, self.authors))
+
+
+def matching_routes(routes: Iterable[Route], layer: str, op: str | None) -> list[Route]:
+    """Most specific first: by op, then by layer, then the rest. Ties keep the file's order."""
+    matching = (route for route in routes if route.matches(layer, op))
+    return sorted(matching, key=lambda route: (route.op is None, route.layer is None))
+
+
+def suggested_owners(routes: Iterable[Route], layer: str, op: str | None) -> tuple[str, ...]:
+    return next((r.owners for r in matching_routes(routes, layer, op) if r.owners), ())
+
+
+def one_of(typed: str, choices: tuple[str, ...], what: str) -> str:
+    """The choice that someone meant, whatever its letter case."""
+    word = re.sub(r"[\s_]+", "-", typed.strip().lower())
+    if word not in choices:
+        hint = did_you_mean(word, choices) or f"; choose from {', '.join(choices)}"
+        raise InputError(f"unknown {what} {typed!r}{hint}")
+    return word
+
+
+def _login(typed: str) -> str:
+    login = typed.strip().removeprefix("@")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?", login):
+        raise ValueError(f"{typed!r} is not a GitHub login")
+    return login
+
+
+@contextmanager
+def _as_validation_error() -> Iterator[None]:
+    """msgspec adds the place in the file to a `ValueError`, but to no other."""
+    try:
+        yield
+    except InputError as error:
+        raise ValueError(str(error)) from error
