@@ -1,0 +1,122 @@
+"""What became of one case between two snapshots."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from classifiers.signature import Signature
+from runner.results import Result
+from triage.history import flakes
+from triage.history.flakes import Mark
+from triage.history.progress import Direction, cleared, depth, direction, got_past, is_bare
+
+Change = Literal["regressed", "moved", "not-run", "flaky", "fixed", "added"]
+CHANGES: tuple[Change, ...] = get_args(Change)  # Most urgent first.
+Fate = Literal["passed", "got-further", "blocked-earlier", "same-stage", "not-run"]
+FATES: tuple[Fate, ...] = get_args(Fate)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A result and, if it is a failure, where that belongs."""
+
+    result: Result
+    signature: Signature | None = None
+    bucket: str | None = None
+    title: str = ""  # The bucket's.
+
+    @property
+    def mark(self) -> Mark:
+        return Mark.of(self.result, self.signature)
+
+
+@dataclass(frozen=True)
+class CaseChange:
+    case: str
+    change: Change
+    old: Outcome | None
+    new: Outcome | None
+    direction: Direction | None = None  # Of a move; None when neither side got further.
+    note: str = ""
+
+
+def case_change(
+    case: str, old: Outcome | None, new: Outcome | None, recent: Sequence[Mark] = ()
+) -> CaseChange | None:
+    """None if nothing changed. `recent` is what the case did in the runs before `new`."""
+    if old is None or new is None:
+        return CaseChange(case, "not-run" if new is None else "added", old, new)
+    found = _plain_change(old, new)
+    if found is None or found.change in ("regressed", "moved", "fixed"):
+        if why := _why_flaky(old, new, recent, changed=found is not None):
+            return replace(found or CaseChange(case, "flaky", old, new), change="flaky", note=why)
+    if found and not found.note and _model_changed(old.result, new.result):
+        return replace(found, note="the model changed")
+    return found
+
+
+def fate(old: Result, new: Result | None) -> Fate:
+    """What became of a failure that has left its bucket."""
+    if new is None:
+        return "not-run"
+    if got_past(old, new):
+        return "passed" if new.status == "pass" else "got-further"
+    if new.status != "fail":
+        return "not-run"
+    moved = direction(old, new)
+    if moved is None:
+        return "same-stage" if old.stage == new.stage else "blocked-earlier"
+    return "got-further" if moved == "later" else "blocked-earlier"
+
+
+def _plain_change(old: Outcome, new: Outcome) -> CaseChange | None:
+    """The change as it looks without a thought for flakes."""
+    was, now = old.result, new.result
+
+    def change(kind: Change, note: str = "", moved: Direction | None = None) -> CaseChange:
+        return CaseChange(now.case, kind, old, new, moved, note)
+
+    if was.status == now.status == "fail":
+        moved = direction(was, now)
+        return None if _same_failure(old, new, moved) else change("moved", moved=moved)
+    if was.status == "fail":
+        if not got_past(was, now):
+            return change("not-run", f"did not get as far as {was.stage}")
+        return change("fixed") if now.status == "pass" else change("moved", moved="later")
+    if now.status == "fail":
+        unknown_reach = was.status == "pass" and not (was.passed and now.stage)
+        if unknown_reach or cleared(was, now.stage) or depth(now) < depth(was):
+            return change("regressed")
+        return change("added", f"{now.stage} was not attempted before")
+    if depth(now) < depth(was):
+        return change("not-run", "stops sooner than it did")
+    if (was.status, now.status) == ("pass", "skip") and not depth(now):
+        return change("not-run")
+    if (was.status, now.status) == ("skip", "pass") and (depth(now) > depth(was) or not depth(was)):
+        return change("added", "it was skipped before")
+    return None
+
+
+def _same_failure(old: Outcome, new: Outcome, moved: Direction | None) -> bool:
+    was, now = old.result, new.result
+    if is_bare(was) or is_bare(now):
+        return was.stage == now.stage and moved is None
+    return old.mark.signature == new.mark.signature and (was.stage == now.stage or moved is None)
+
+
+def _why_flaky(old: Outcome, new: Outcome, recent: Sequence[Mark], changed: bool) -> str:
+    if new.result.flaky:
+        return "its retries disagreed"
+    if not changed or _model_changed(old.result, new.result):
+        return ""
+    marks = [*(recent or [old.mark]), new.mark]
+    if flakes.excused(marks) or (marks[-2] == old.mark and flakes.subsided(marks)):
+        return f"it came and went in the last {len(marks)} runs"
+    if old.result.flaky and old.result.status == "fail" and new.result.status == "pass":
+        return "its retries disagreed before"
+    return ""
+
+
+def _model_changed(old: Result, new: Result) -> bool:
+    hashes = {result.model.sha256 for result in (old, new) if result.model}
+    return len(hashes - {""}) == 2

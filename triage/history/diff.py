@@ -1,0 +1,148 @@
+"""What changed between two snapshots, by case and by bucket."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from triage.buckets import Bucket, group
+from triage.history import flakes
+from triage.history.cases import CHANGES, CaseChange, Change, Fate, Outcome, case_change, fate
+from triage.history.flakes import Mark
+from triage.history.progress import got_past
+from triage.history.settings import Difference, differences
+from triage.issue_map import IssueMap
+from triage.snapshots import Snapshot
+
+__all__ = ["BucketChange", "CaseChange", "Diff", "Earlier", "compare", "got_past"]
+
+Trend = Literal["new", "came-back", "grown", "changed", "shrunk", "gone"]
+TRENDS: tuple[Trend, ...] = get_args(Trend)  # `changed`: as many members, but other ones.
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What the runs before the newer snapshot showed; see `Index.earlier`."""
+
+    recent: Mapping[str, list[Mark]] = field(default_factory=dict)  # By case, oldest first.
+    last_seen: Mapping[str, str] = field(default_factory=dict)  # Bucket id to snapshot id.
+    last_run: str | None = None  # The snapshot that `recent` ends with.
+
+
+@dataclass(frozen=True)
+class BucketChange:
+    bucket: Bucket  # As it is now or, if it is gone, as it was.
+    change: Trend
+    old_count: int
+    new_count: int
+    joined: tuple[str, ...]
+    fates: dict[str, Fate]  # Of each case that left.
+    last_seen: str | None = None  # For one that came back.
+
+    @property
+    def delta(self) -> int:
+        return self.new_count - self.old_count
+
+    @property
+    def fixed(self) -> bool:
+        """Whether it is gone because every member ran and got past it."""
+        return self.change == "gone" and set(self.fates.values()) <= {"passed", "got-further"}
+
+
+@dataclass(frozen=True)
+class Diff:
+    old: Snapshot
+    new: Snapshot
+    cases: list[CaseChange]  # Most urgent first; unchanged cases are left out.
+    buckets: list[BucketChange]  # Likewise.
+    differences: list[Difference]  # In tool versions, flags and other settings.
+    old_passes: int
+    broken: int  # How many of those passes now fail.
+
+    @property
+    def mass_failure(self) -> bool:
+        """Whether so much broke at once that the environment is the likely cause."""
+        comparable = self.old.whole and self.old.info.config == self.new.info.config
+        forwards = self.old.info.time <= self.new.info.time
+        return comparable and forwards and is_mass_failure(self.old_passes, self.broken)
+
+    @property
+    def counts(self) -> dict[Change, int]:
+        found = Counter(case.change for case in self.cases)
+        return {change: found[change] for change in CHANGES if found[change]}
+
+    def of(self, change: Change) -> list[CaseChange]:
+        return [case for case in self.cases if case.change == change]
+
+
+def is_mass_failure(old_passes: int, broken: int) -> bool:
+    return 2 * broken > old_passes
+
+
+def compare(
+    old: Snapshot, new: Snapshot, issue_map: IssueMap, earlier: Earlier | None = None
+) -> Diff:
+    """Without `earlier` no bucket "came back", and only retries can show a flake."""
+    earlier = earlier or Earlier()
+    old_buckets, new_buckets = (group(s.results.values(), issue_map) for s in (old, new))
+    before, after = _outcomes(old, old_buckets), _outcomes(new, new_buckets)
+    passes = [case for case, result in old.results.items() if result.status == "pass"]
+    return Diff(
+        old,
+        new,
+        _case_changes(before, after, earlier, consecutive=earlier.last_run == old.id),
+        _bucket_changes(old_buckets, new_buckets, new, earlier),
+        differences(old.info, new.info),
+        old_passes=len(passes),
+        broken=sum(case in after and after[case].result.status == "fail" for case in passes),
+    )
+
+
+def _outcomes(snapshot: Snapshot, buckets: list[Bucket]) -> dict[str, Outcome]:
+    failures = {
+        failure.result.case: Outcome(failure.result, failure.signature, bucket.id, bucket.title)
+        for bucket in buckets
+        for failure in bucket.failures
+    }
+    return {case: failures.get(case) or Outcome(r) for case, r in snapshot.results.items()}
+
+
+def _case_changes(
+    before: dict[str, Outcome], after: dict[str, Outcome], earlier: Earlier, consecutive: bool
+) -> list[CaseChange]:
+    changes = []
+    for case in before.keys() | after.keys():
+        old, new, recent = before.get(case), after.get(case), earlier.recent.get(case, [])
+        if change := case_change(case, old, new, recent):
+            changes.append(change)
+        elif consecutive and new and new.signature and flakes.settled([*recent, new.mark]):
+            # It was let off as a flake when it began, and no later diff would see a change.
+            note = f"taken for a flake, but has failed {flakes.LONGEST_SPELL + 1} runs in a row"
+            changes.append(CaseChange(case, "regressed", old, new, note=note))
+    return sorted(changes, key=lambda found: (CHANGES.index(found.change), found.case))
+
+
+def _bucket_changes(
+    old_buckets: list[Bucket], new_buckets: list[Bucket], new: Snapshot, earlier: Earlier
+) -> list[BucketChange]:
+    before, after = ({b.id: b for b in buckets} for buckets in (old_buckets, new_buckets))
+    changes = []
+    for name, bucket in (before | after).items():
+        was = {f.result.case: f.result for f in before[name].failures} if name in before else {}
+        now = set(after[name].cases if name in after else ())
+        if was.keys() == now:
+            continue
+        last_seen = None if was else earlier.last_seen.get(name)
+        fates = {case: fate(was[case], new.results.get(case)) for case in sorted(was.keys() - now)}
+        trend = "came-back" if last_seen else _trend(len(was), len(now))
+        joined = tuple(sorted(now - was.keys()))
+        changes.append(BucketChange(bucket, trend, len(was), len(now), joined, fates, last_seen))
+    return sorted(changes, key=lambda c: (TRENDS.index(c.change), -abs(c.delta), c.bucket.id))
+
+
+def _trend(old_count: int, new_count: int) -> Trend:
+    if not old_count or not new_count:
+        return "new" if new_count else "gone"
+    if old_count == new_count:
+        return "changed"
+    return "grown" if new_count > old_count else "shrunk"

@@ -1,0 +1,58 @@
+"""How far a case got, judged by the stages it passed and never by their order in a harness."""
+
+from typing import Literal
+
+from runner.results import Result, Stage
+
+Direction = Literal["earlier", "later"]
+
+# Each of these consumes what the one before it made, so passing one vouches for those before it,
+# in any harness. The other stages are optional, or are placed differently by different harnesses.
+_CHAIN: tuple[Stage, ...] = ("import", "compile", "run", "compare")
+_VOUCHED_FOR_BY: dict[Stage, Stage] = {
+    "setup": "import",
+    "export": "import",
+    "lower": "compile",
+    "reference": "compare",
+}
+
+
+def depth(result: Result) -> int:
+    """How many of import, compile, run and compare are known to work for this case."""
+    return max((n for n, stage in enumerate(_CHAIN, 1) if stage in result.passed), default=0)
+
+
+def cleared(result: Result, stage: Stage | None) -> bool:
+    """Whether `result` shows that `stage` is no obstacle."""
+    if stage is None or stage in result.passed:
+        return stage is not None
+    return depth(result) > _CHAIN.index(_VOUCHED_FOR_BY.get(stage, stage))
+
+
+def direction(old: Result, new: Result) -> Direction | None:
+    """Where a failure moved, or None if neither result got further than the other."""
+    # One of our stages can stand for two of another harness's, such as `setup` before the import
+    # and again after the compiler. A failure in the chain, though, is at one place.
+    if old.stage == new.stage and old.stage in _CHAIN:
+        return None
+    if depth(new) != depth(old):
+        return "later" if depth(new) > depth(old) else "earlier"
+    if old.stage == new.stage:
+        return None
+    if cleared(old, new.stage) != cleared(new, old.stage):
+        return "later" if cleared(new, old.stage) else "earlier"
+    return None
+
+
+def got_past(old: Result, new: Result) -> bool:
+    """Whether `new` shows that the failure `old` is over, even if it fails further on."""
+    if new.status == "fail":
+        return cleared(new, old.stage) and direction(old, new) == "later"
+    # With less depth it stopped before the place of the failure, whatever that stage is called.
+    return (old.stage is None or cleared(new, old.stage)) and depth(new) >= depth(old)
+
+
+def is_bare(result: Result) -> bool:
+    """Whether all that is known of a failure is its stage, as in an imported report."""
+    killed = result.limit is not None or (result.exit_code or 0) < 0
+    return not (result.evidence.strip() or killed or result.comparison)
