@@ -1,0 +1,134 @@
+"""Failures, and the buckets that hold them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from msgspec import Struct
+
+import classifiers
+from classifiers.signature import Layer, Signature
+from runner.results import Result, Stage
+from triage.issue_map import IssueRef
+
+T = TypeVar("T")
+
+
+class Learned(Struct, frozen=True):
+    """What an experiment showed about a failure afterwards. It never changes the signature."""
+
+    facets: dict[str, str] = {}  # An op found by reduction is the facet `op`.
+    layer: Layer | None = None
+
+
+class Failure(Struct, frozen=True):
+    result: Result
+    signature: Signature
+    learned: Learned | None = None
+
+    @property
+    def stage(self) -> Stage:
+        return self.result.stage or "setup"
+
+    @property
+    def facets(self) -> dict[str, str]:
+        op = {"op": self.signature.op} if self.signature.op else {}
+        return {**op, **self.signature.facets, **(self.learned.facets if self.learned else {})}
+
+    @property
+    def op(self) -> str | None:
+        return self.facets.get("op")
+
+    @property
+    def layer(self) -> Layer:
+        return (self.learned and self.learned.layer) or self.signature.layer
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """The failures that one person would fix together. It has none if it isn't failing now."""
+
+    id: str
+    title: str
+    failures: tuple[Failure, ...] = ()  # In the order of their names.
+    owners: tuple[str, ...] = ()
+    issues: tuple[IssueRef, ...] = ()  # The managed one included.
+    managed: IssueRef | None = None
+    note: str = ""
+    muted: bool = False
+    chosen_layer: Layer | None = None  # People's word, which wins.
+    aliases: tuple[str, ...] = ()  # The ids of the buckets that were merged into it.
+
+    @property
+    def count(self) -> int:
+        return len(self.failures)
+
+    @property
+    def cases(self) -> tuple[str, ...]:
+        return tuple(failure.result.case for failure in self.failures)
+
+    @cached_property
+    def stages(self) -> dict[Stage, int]:
+        return _tally(failure.stage for failure in self.failures)
+
+    @cached_property
+    def layers(self) -> dict[Layer, int]:
+        return _tally(failure.layer for failure in self.failures)
+
+    @cached_property
+    def signatures(self) -> dict[str, int]:
+        return _tally(failure.signature.id for failure in self.failures)
+
+    @property
+    def stage(self) -> Stage:
+        """The commonest. It means nothing for a bucket without failures."""
+        return next(iter(self.stages), "setup")
+
+    @property
+    def layer(self) -> Layer:
+        return self.chosen_layer or next(iter(self.layers), "unknown")
+
+    @property
+    def mixed(self) -> bool:
+        """Whether its failures differ in stage or layer."""
+        return len(self.stages) > 1 or (len(self.layers) > 1 and not self.chosen_layer)
+
+    @cached_property
+    def weak(self) -> bool:
+        """Whether it may hold several causes."""
+        return any(failure.signature.weak for failure in self.failures)
+
+    @cached_property
+    def advice(self) -> str:
+        """What most of its failures' signatures advise."""
+        return next(iter(_tally(failure.signature.advice for failure in self.failures)), "")
+
+    @cached_property
+    def op(self) -> str | None:
+        """The op that over half of its failures name."""
+        op, count = next(iter(_tally(failure.op for failure in self.failures).items()), (None, 0))
+        return op if 2 * count > self.count else None
+
+    @cached_property
+    def example(self) -> Failure | None:
+        """The failure to look at first: the smallest model with the commonest signature."""
+        commonest = next(iter(self.signatures), None)
+        typical = (failure for failure in self.failures if failure.signature.id == commonest)
+        return min(typical, key=_effort, default=None)
+
+    def witness(self, signature_id: str) -> str:
+        """What to store beside a signature's id, if some failure here has that signature."""
+        members = [failure for failure in self.failures if failure.signature.id == signature_id]
+        return classifiers.witness(min(members, key=_effort).result) if members else ""
+
+
+def _effort(failure: Failure) -> tuple[bool, int]:
+    result = failure.result
+    return not result.evidence, result.model.nodes if result.model else 0
+
+
+def _tally(values: Iterable[T]) -> dict[T, int]:
+    """Commonest first."""
+    return dict(Counter(values).most_common())

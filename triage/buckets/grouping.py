@@ -1,0 +1,93 @@
+"""From results to buckets, and from what someone typed to one of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import classifiers
+from runner.errors import InputError
+from runner.results import Result
+from runner.toml_schema import did_you_mean
+from triage.buckets.bucket import Bucket, Failure, Learned
+from triage.buckets.sorter import Sorter
+from triage.issue_map import Decisions, IssueMap
+from triage.issue_map.rules import op_key
+from triage.text import one_line
+
+
+class NoSuchBucketError(InputError):
+    """Nothing fits, as opposed to several things."""
+
+
+def classify_all(
+    results: Iterable[Result], learned: Mapping[str, Learned] | None = None
+) -> list[Failure]:
+    """The failures among `results`. `learned` is by case."""
+    learned = learned or {}
+    return [
+        Failure(result, classifiers.classify(result), learned.get(result.case))
+        for result in results
+        if result.status == "fail"
+    ]
+
+
+def group(results: Iterable[Result], issue_map: IssueMap) -> list[Bucket]:
+    """Largest first. Every failure is in exactly one, muted buckets included."""
+    return regroup(classify_all(results), issue_map)
+
+
+def regroup(failures: Iterable[Failure], issue_map: IssueMap) -> list[Bucket]:
+    """`group`, for failures that are classified already."""
+    sorter = Sorter(issue_map)
+    members: dict[str, list[Failure]] = defaultdict(list)
+    titles: dict[str, str] = {}
+    for failure in sorted(failures, key=lambda failure: failure.result.case):
+        placement = sorter.place(failure)
+        members[placement.bucket_id].append(failure)
+        titles.setdefault(placement.bucket_id, placement.title)
+    buckets = (_bucket(issue_map.decisions(name), titles[name], members[name]) for name in members)
+    return sorted(buckets, key=lambda bucket: (-bucket.count, bucket.title, bucket.id))
+
+
+def dormant(buckets: Iterable[Bucket], issue_map: IssueMap) -> list[Bucket]:
+    """The map's buckets that are not among `buckets`. They have no failures."""
+    live = {bucket.id for bucket in buckets}
+    return [_bucket(d, d.title or d.id, []) for d in issue_map.buckets if d.id not in live]
+
+
+def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
+    """By id, former id or title; else by the start of an id, or a part of a title, if unique."""
+    typed = " ".join(text.split()).casefold()
+    tests: tuple[Callable[[Bucket], bool], ...] = (
+        lambda b: b.id == text,
+        lambda b: typed in (name.casefold() for name in (b.id, *b.aliases)),
+        lambda b: b.title.casefold() == typed,
+        lambda b: typed in b.signatures,
+        lambda b: b.id.casefold().startswith(typed),
+        lambda b: f" {op_key(typed)} " in f" {b.title.casefold()} ".replace(" onnx.", " "),
+        lambda b: typed in b.title.casefold(),
+    )
+    for test in tests if typed else ():
+        found = [bucket for bucket in buckets if test(bucket)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            lines = [f"  {bucket.id}  {one_line(bucket.title)}" for bucket in found[:10]]
+            lines += ["  …"] if len(found) > 10 else []
+            raise InputError("\n".join([f"{text!r} fits {len(found)} buckets:", *lines]))
+    hint = did_you_mean(text, (bucket.id for bucket in buckets)) or "; `triage buckets` lists them"
+    raise NoSuchBucketError(f"no bucket {text!r}{hint}")
+
+
+def _bucket(decisions: Decisions, title: str, failures: list[Failure]) -> Bucket:
+    return Bucket(
+        id=decisions.id,
+        title=title,
+        failures=tuple(failures),
+        owners=decisions.owners,
+        issues=decisions.issues,
+        managed=decisions.managed,
+        note=decisions.note,
+        muted=decisions.muted,
+        chosen_layer=decisions.layer,
+        aliases=decisions.entries[1:],
+    )

@@ -1,0 +1,118 @@
+"""Which bucket a failure belongs in, and why."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from triage.buckets.bucket import Failure
+from triage.issue_map import IssueMap
+from triage.issue_map.rules import Rule, op_key
+
+
+class Placement(Struct, frozen=True):
+    bucket_id: str
+    title: str
+    why: str
+
+
+class Sorter:
+    """Puts every failure in exactly one bucket.
+
+    It starts at the first rule in the file that matches, or else at its signature's own bucket.
+    From there it follows splits and merges. A rule that only lists signatures is tried after the
+    others, because it just joins whole buckets, which narrower rules may take from.
+    """
+
+    def __init__(self, issue_map: IssueMap) -> None:
+        self._map = issue_map
+        self._rules: list[Rule] = []
+        self._by_signature: dict[str, list[Rule]] = defaultdict(list)
+        self._splits: dict[str, list[Rule]] = defaultdict(list)
+        for rule in issue_map.rules:
+            if parent := issue_map.entries[rule.entry].split_from.strip():
+                self._splits[issue_map.entry_for(parent)].append(rule)
+            elif rule.only_names_signatures:
+                for signature in rule.signatures:
+                    self._by_signature[signature].append(rule)
+            else:
+                self._rules.append(rule)
+
+    @property
+    def reads_evidence(self) -> bool:
+        """Whether placing needs `Result.evidence`, or only the case, stage and signature."""
+        return any(rule.regex for rule in self._map.rules)
+
+    def place(self, failure: Failure) -> Placement:
+        route = list(self.route(failure))
+        bucket_id = route[-1][0]
+        entry = self._map.entries.get(bucket_id)
+        title = " ".join(entry.title.split()) if entry else ""
+        if not title:
+            title = bucket_id if entry and entry.match else failure.signature.title
+        reasons = [self._reason(*step, first=step is route[0]) for step in route]
+        return Placement(bucket_id, title, "; ".join(reasons))
+
+    def route(self, failure: Failure) -> Iterator[tuple[str, Rule | None]]:
+        """Each bucket that a failure passes through, with the rule that took it there, if any."""
+        rule = next(self.candidates(failure), None)
+        here = rule.entry if rule else self._map.entry_for(failure.signature.id)
+        # A split that was merged back leads to its parent again, and must not be taken twice.
+        taken: set[str] = set()
+        while True:
+            yield here, rule
+            rule = next((r for r in self.candidates(failure, here) if r.entry not in taken), None)
+            if rule:
+                here = rule.entry
+                taken.add(here)
+            elif here in self._map.merged_into:
+                here = self._map.merged_into[here]
+            else:
+                return
+
+    def candidates(self, failure: Failure, inside: str | None = None) -> Iterator[Rule]:
+        """The matching rules, best first: those at the top, or the splits of bucket `inside`."""
+        rules = self._rules if inside is None else self._splits.get(inside, ())
+        yield from (rule for rule in rules if matches(rule, failure))
+        if inside is None:
+            yield from self._by_signature.get(failure.signature.id, ())
+
+    def _reason(self, bucket_id: str, rule: Rule | None, *, first: bool) -> str:
+        if rule:
+            verb = "it matches the rule of" if first else "it was split off into"
+            return f"{verb} {bucket_id} ({rule.description})"
+        return "it has this signature" if first else f"that bucket was merged into {bucket_id}"
+
+
+def matches(rule: Rule, failure: Failure) -> bool:
+    result, signature = failure.result, failure.signature
+    if rule.signatures and signature.id not in rule.signatures:
+        return False
+    if rule.stages and failure.stage not in rule.stages:
+        return False
+    if rule.ops and op_key(failure.op or "") not in rule.ops:
+        return False
+    if rule.cases and not rule.cases.match(result.case):
+        return False
+    for name, wanted in rule.facets.items():
+        value = facet_value(failure, name)
+        if not any(_same_value(value, one) for one in wanted):
+            return False
+    # The message is the causal line without the colour codes and wrapping that evidence may have.
+    return not rule.regex or any(map(rule.regex.finds, (signature.message, result.evidence)))
+
+
+def facet_value(failure: Failure, name: str) -> str:
+    """Empty if the failure lacks the facet. An attribute may go without `attrs.`."""
+    facets = failure.facets
+    return facets.get(name) or facets.get(f"attrs.{name}", "")
+
+
+def _same_value(value: str, wanted: str) -> bool:
+    if value.casefold() == wanted.strip().casefold():
+        return True
+    try:
+        return math.isclose(float(value), float(wanted), rel_tol=1e-6) and "." in value + wanted
+    except ValueError:
+        return False

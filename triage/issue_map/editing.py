@@ -1,0 +1,69 @@
+"""Changing the map: under a lock, checked before it is written, and journalled for undo."""
+
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import tomlkit
+
+from runner.errors import TriageError
+from triage.issue_map import journal
+from triage.issue_map.changes import apply_changes, changes_between
+from triage.issue_map.draft import Draft
+from triage.issue_map.model import IssueMap, parse
+from triage.issue_map.storage import StoredMap, locked
+from triage.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A change that is made on the map as it is when saved, so a second editor loses nothing."""
+
+    description: str  # Such as `assign resize to ada`.
+    change: Callable[[Draft, IssueMap], None]
+
+    def preview(self, workspace: Workspace) -> IssueMap:
+        """The map as it would be. Nothing is written."""
+        return parse(self._applied_to(StoredMap.read(workspace)), workspace.issue_map)
+
+    def save(self, workspace: Workspace) -> bool:
+        """Whether there was anything to change."""
+        with locked(workspace) as stored:
+            return _commit(stored, self._applied_to(stored), self.description)
+
+    def _applied_to(self, stored: StoredMap) -> str:
+        issue_map = parse(stored.text, stored.workspace.issue_map)
+        draft = Draft(stored.text)
+        self.change(draft, issue_map)
+        return str(draft)
+
+
+@contextmanager
+def edit(workspace: Workspace, description: str) -> Iterator[tomlkit.TOMLDocument]:
+    """The map as a document to change. Its tables' new values are saved when the block ends."""
+    with locked(workspace) as stored:
+        text = stored.text
+        parse(text, workspace.issue_map)
+        document = tomlkit.parse(text)
+        yield document
+        data, draft = tomllib.loads(text), Draft(text)
+        apply_changes(list(changes_between(data, document.unwrap())), draft, data)
+        _commit(stored, str(draft), description)
+
+
+def _commit(stored: StoredMap, new: str, description: str) -> bool:
+    old = stored.text
+    if new.rstrip("\n") == old.rstrip("\n"):
+        return False
+    try:
+        tomllib.loads(new)
+    except tomllib.TOMLDecodeError as error:
+        raise TriageError(
+            f"{stored.workspace.issue_map}: can't {description} in the form that the file has "
+            f"({error}); nothing was written"
+        ) from error
+    parse(new, stored.workspace.issue_map)
+    stored.replace(new)
+    journal.record(stored.workspace, description, old, new)
+    return True

@@ -1,0 +1,211 @@
+"""People's decisions, checked, with merges and renamed signatures resolved."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+import classifiers
+from classifiers.signature import LAYERS, Layer
+from runner.errors import InputError
+from runner.files import read_text
+from runner.toml_schema import did_you_mean, parse_toml
+from triage.issue_map.issue_ref import IssueRef
+from triage.issue_map.rules import Rule, compile_rule
+from triage.issue_map.schema import FORMAT_VERSION, Entry, MapFile
+from triage.workspace import ISSUE_MAP, Workspace
+
+MAX_MAP_BYTES = 16 * 2**20
+_LOGIN = re.compile(r"[A-Za-z0-9][\w-]{0,38}(?:\[bot\])?", re.ASCII)
+
+T = TypeVar("T")
+
+
+class Decisions(Struct, frozen=True):
+    """What the map says of one bucket, counting the entries that were merged into it."""
+
+    id: str
+    title: str = ""
+    owners: tuple[str, ...] = ()
+    issues: tuple[IssueRef, ...] = ()  # The managed one included.
+    managed: IssueRef | None = None
+    note: str = ""
+    muted: bool = False
+    layer: Layer | None = None
+    entries: tuple[str, ...] = ()  # The ids of the entries that it is made of, its own first.
+
+
+class IssueMap:
+    """Building one checks it, so whoever holds one has a sound map."""
+
+    def __init__(self, file: MapFile | None = None, path: Path = Path(ISSUE_MAP)) -> None:
+        file = file or MapFile()
+        self.path = path
+        self.trackers, self.routes, self.sync = file.tracker, file.route, file.sync
+        self.rejected = file.rejected
+        self.entries = self._by_id(file.bucket)
+        self._witnesses = {
+            name: witness
+            for entry in self.entries.values()
+            for name, witness in {**entry.witnesses, entry.id: entry.witness}.items()
+            if witness
+        }
+        self._homes: dict[str, str] = {}  # A current signature id, to the entry that it names.
+        self.merged_into = self._merges()
+        self.rules = [rule for entry in self.entries.values() for rule in self._rules_of(entry)]
+        self._decisions = self._fold()
+
+    @cached_property
+    def buckets(self) -> tuple[Decisions, ...]:
+        """In the file's order. An entry that was merged into another is part of that one."""
+        return tuple(self._decisions.values())
+
+    def entry_for(self, name: str) -> str:
+        """The id of the entry that stands for a signature, which may be the signature's old id."""
+        return self._homes.get(name, name)
+
+    def resolve(self, bucket_id: str) -> str:
+        """The id that a bucket goes by now, after merges and changes of signature."""
+        name = bucket_id if bucket_id in self.entries else self.entry_for(bucket_id)
+        while name in self.merged_into:
+            name = self.merged_into[name]
+        return name
+
+    def decisions(self, bucket_id: str) -> Decisions:
+        """Empty for a bucket that the map doesn't mention."""
+        name = self.resolve(bucket_id)
+        return self._decisions.get(name) or Decisions(name)
+
+    def follow(self, signature_id: str) -> str:
+        """What this release calls a signature whose id was stored."""
+        return classifiers.current_id(signature_id, self._witnesses.get(signature_id))
+
+    def _place(self, entry: Entry) -> str:
+        return f"{self.path}: bucket {entry.id!r}"
+
+    def _by_id(self, entries: Iterable[Entry]) -> dict[str, Entry]:
+        by_id: dict[str, Entry] = {}
+        for number, written in enumerate(entries, 1):
+            entry = replace(written, id=written.id.strip())
+            if not entry.id or not entry.id.isprintable():
+                raise InputError(f"{self.path}: bucket #{number}: {entry.id!r} can't be an id")
+            if entry.id in by_id:
+                raise InputError(f"{self._place(entry)} is there twice; join the two entries")
+            by_id[entry.id] = entry
+        return by_id
+
+    def _merges(self) -> dict[str, str]:
+        merges = {}
+        current = {name: self.follow(name) for name in self.entries}
+        # Where a release joins two signatures, their entries join too, under the surviving id.
+        for name in sorted(current, key=lambda name: current[name] != name):
+            if (home := self._homes.setdefault(current[name], name)) != name:
+                merges[name] = home
+        for entry in self.entries.values():
+            target = entry.merged_into.strip()
+            if not target:
+                continue
+            if target not in self.entries:
+                raise InputError(
+                    f"{self._place(entry)}: merged_into names {target!r}, which has no "
+                    f"[[bucket]]{did_you_mean(target, self.entries)}"
+                )
+            if current[target] == current[entry.id] and merges.get(target) == entry.id:
+                del merges[target]  # People had joined them already, the other way round.
+            merges[entry.id] = target
+        for start in merges:
+            chain = [start]
+            while chain[-1] in merges:
+                chain.append(merges[chain[-1]])
+                if chain[-1] in chain[:-1]:
+                    raise InputError(f"{self.path}: merges form a loop: {' → '.join(chain)}")
+        return merges
+
+    def _rules_of(self, entry: Entry) -> list[Rule]:
+        if entry.split_from and not entry.match:
+            raise InputError(f"{self._place(entry)}: split_from needs a `match` to say what moves")
+        if entry.split_from == entry.id:
+            raise InputError(f"{self._place(entry)} can't be split from itself")
+        return [compile_rule(entry.id, m, self._place(entry), self.follow) for m in entry.match]
+
+    def _fold(self) -> dict[str, Decisions]:
+        folded = {n: self._read(e) for n, e in self.entries.items() if n not in self.merged_into}
+        for name in self.merged_into:
+            target = self.resolve(name)
+            folded[target] = _join(folded[target], self._read(self.entries[name]))
+        return folded
+
+    def _read(self, entry: Entry) -> Decisions:
+        try:
+            managed = IssueRef.parse(entry.managed) if entry.managed else None
+            issues = [*map(IssueRef.parse, entry.issues), *([managed] if managed else [])]
+            owners = parse_logins(entry.owners)
+            layer = parse_layer(entry.layer) if entry.layer else None
+        except (InputError, ValueError) as error:
+            raise InputError(f"{self._place(entry)}: {error}") from error
+        return Decisions(
+            id=entry.id,
+            title=" ".join(entry.title.split()),
+            owners=owners,
+            issues=distinct(issues),
+            managed=managed,
+            note=entry.note.strip(),
+            muted=entry.muted,
+            layer=layer,
+            entries=(entry.id,),
+        )
+
+
+def _join(target: Decisions, merged: Decisions) -> Decisions:
+    """Nobody's ticket or name is lost in a merge, but a muted part doesn't mute the whole."""
+    return replace(
+        target,
+        owners=distinct(target.owners + merged.owners),
+        issues=distinct(target.issues + merged.issues),
+        managed=target.managed or merged.managed,
+        note="\n".join(distinct(filter(None, (target.note, merged.note)))),
+        layer=target.layer or merged.layer,
+        entries=target.entries + merged.entries,
+    )
+
+
+def distinct(items: Iterable[T]) -> tuple[T, ...]:
+    """Without repeats. GitHub ignores letter case in logins and repositories, and so does this."""
+    first: dict[str, T] = {}
+    for item in items:
+        first.setdefault(str(item).casefold(), item)
+    return tuple(first.values())
+
+
+def parse_logins(typed: Iterable[str]) -> tuple[str, ...]:
+    """Logins as people type them: `ada`, `@ada`, `ada, grace`, or a profile's address."""
+    logins = []
+    for word in (word for text in typed for word in re.split(r"[\s,;]+", text) if word):
+        login = re.sub(r"^(?:@|(?:https?://[^/]+|github\.com)/)|/$", "", word)
+        if not _LOGIN.fullmatch(login):
+            raise InputError(f"{word!r} is not a GitHub login")
+        logins.append(login)
+    return distinct(logins)
+
+
+def parse_layer(typed: str) -> Layer:
+    name = re.sub(r"[\s_]+", "-", typed.strip().lower())
+    for layer in LAYERS:
+        if layer == name:
+            return layer
+    hint = did_you_mean(name, LAYERS) or f"; the layers are {', '.join(LAYERS)}"
+    raise InputError(f"unknown layer {typed!r}{hint}")
+
+
+def parse(text: str, path: Path = Path(ISSUE_MAP)) -> IssueMap:
+    return IssueMap(parse_toml(text, path, MapFile, FORMAT_VERSION), path)
+
+
+def load(workspace: Workspace) -> IssueMap:
+    """The workspace's map, which is empty if there is no file yet."""
+    path = workspace.issue_map
+    return parse(read_text(path, MAX_MAP_BYTES) if path.exists() else "", path)

@@ -1,0 +1,57 @@
+"""The stored form of `issue_map.toml`."""
+
+from msgspec import Struct, field
+
+from triage.issue_map.github_schema import Route, SyncSettings, Tracker
+
+FORMAT_VERSION = 1
+
+Scalar = str | int | float | bool
+
+
+class Match(Struct, frozen=True):
+    """Every condition given must hold. Within one condition, any of its values will do."""
+
+    signatures: tuple[str, ...] = ()
+    regex: str = ""
+    stage: tuple[str, ...] = ()
+    op: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    attrs: dict[str, tuple[Scalar, ...]] = {}
+    # `facets.attrs.mode` is a nested table to TOML, so the values are checked when compiled.
+    facets: dict[str, object] = {}
+
+
+class Entry(Struct, frozen=True):
+    """One `[[bucket]]` as it was written. It always holds the signature that its id names."""
+
+    id: str
+    title: str = ""
+    match: tuple[Match, ...] = ()  # Alternatives.
+    split_from: str = ""  # `match` looks only at that bucket's failures.
+    merged_into: str = ""
+    owners: tuple[str, ...] = ()
+    issues: tuple[str, ...] = ()
+    managed: str = ""  # The issue that sync writes to; it only reads the others.
+    note: str = ""
+    muted: bool = False
+    layer: str = ""
+    witness: str = ""  # Finds the signature `id` again when a later release renames it.
+    witnesses: dict[str, str] = {}  # Likewise for the ids in `match.signatures`.
+
+
+class Rejection(Struct, frozen=True):
+    """A suggestion that someone turned down, so that it isn't made again."""
+
+    bucket: str
+    into: str = ""
+    layer: str = ""
+
+
+class MapFile(Struct, frozen=True):
+    version: int = FORMAT_VERSION
+    tracker: tuple[Tracker, ...] = ()
+    bucket: tuple[Entry, ...] = ()
+    route: tuple[Route, ...] = ()
+    rejected: tuple[Rejection, ...] = ()
+    sync: SyncSettings = field(default_factory=SyncSettings)
