@@ -1,3 +1,116 @@
+"""`triage import`."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from triage.cli.common import JsonOption, print_json, tell, workspace_of
+from triage.text import one_line, plural
+
+if TYPE_CHECKING:
+    from triage.importers import Imported, Outcome
+
 app = typer.Typer()
+
+_log = logging.getLogger(__name__)
+_PROBLEMS_SHOWN = 25
+
+
+@app.command("import")
+def import_results(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Files, folders or archives; - for standard input."),
+    ],
+    name: Annotated[
+        str | None, typer.Option(metavar="ID", help="The snapshot's id; a prefix for several runs.")
+    ] = None,
+    suite: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The suite, if not told from the path and the cases."),
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The configuration, such as rocm.")
+    ] = None,
+    date: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="When it ran: 2025-08-28 or 2025-08-28T02:30+02:00."),
+    ] = None,
+    tool: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VERSION", help="A version that it used. May be repeated."),
+    ] = None,
+    stage: Annotated[
+        str | None,
+        typer.Option("--stage", metavar="STAGE", help="Where plain logs failed, if not guessed."),
+    ] = None,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="It covers only some of its suite.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Turn other tools' results, or plain logs, into snapshots.
+
+    Reads e2eshark and alt_e2eshark run folders and reports, pytest report logs, folders of dated
+    nightlies, plain logs, and archives of any of these. A run that is already here adds nothing.
+
+    Example: triage import test-run/ --suite vision --date 2025-08-28 --tool iree=3.6.0
+    """
+    from triage.importers import ImportOptions, import_paths
+    from triage.importers.options import parse_date, parse_stage, parse_tools
+
+    options = ImportOptions(
+        name=name,
+        suite=suite,
+        config=config,
+        time=None if date is None else parse_date(date),
+        tools=parse_tools(tool or ()),
+        stage=None if stage is None else parse_stage(stage),
+        partial=partial,
+    )
+    outcome = import_paths(workspace_of(context), paths, options, _show_progress)
+    _show_progress("")
+    for problem in outcome.problems[:_PROBLEMS_SHOWN]:
+        _log.warning("%s", one_line(problem))
+    if len(outcome.problems) > _PROBLEMS_SHOWN:
+        _log.warning("and %d more; --json lists them all", len(outcome.problems) - _PROBLEMS_SHOWN)
+    if as_json:
+        print_json(outcome)
+        return
+    for snapshot in outcome.snapshots:
+        print(one_line(_describe(snapshot)))
+    _advise(outcome)
+
+
+def _show_progress(source: str) -> None:
+    if sys.stderr.isatty():
+        line = f"importing {one_line(source)[-68:]}" if source else ""
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+
+def _describe(run: "Imported") -> str:
+    if not run.new:
+        return f"{run.id}: already imported ({run.source}); nothing added"
+    counts = f"{run.passed:,} pass, {run.failed:,} fail" + f", {run.skipped} skip" * bool(
+        run.skipped
+    )
+    return (
+        f"{run.id}: {plural(run.cases, 'case')} ({counts}) from {run.form}; "
+        f"suite {run.suite}, config {run.config}, {run.time:%Y-%m-%d}{', partial' * run.partial}"
+    )
+
+
+def _advise(outcome: "Outcome") -> None:
+    new = [run for run in outcome.snapshots if run.new]
+    if silent := sum(run.without_error_text for run in new):
+        tell(f"No error text for {plural(silent, 'failure')}, so only the stage is known.")
+    if any(run.time_from == "file time" for run in new):
+        tell("With no date in the path, the files' own time was used; --date sets another.")
+    elif any(run.time_from == "file time" for run in outcome.snapshots):
+        tell("If this is another run with the same results, give its --date.")
+    if new:
+        tell(f"Next: triage buckets --snapshot {new[-1].id}")

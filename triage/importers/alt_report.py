@@ -1,0 +1,118 @@
+"""alt_e2eshark's reports, in Markdown or JSON: where each case stopped, and no error text."""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+from runner.errors import InputError
+from runner.files import read_text
+from runner.results import Result, Stage
+from triage.importers import tables
+from triage.importers.log_text import scrub
+from triage.importers.places import Place
+from triage.importers.runs import Run, failed_at, without_verdict
+
+HARNESS = "alt-e2eshark"
+FORM = "alt_e2eshark report"
+STATUS_COLUMN = "exitstatus"
+
+# The harness's steps in its own order. It builds the reference only after compiling.
+STEPS: dict[str, Stage] = {
+    "setup": "setup",
+    "import_model": "import",
+    "preprocessing": "lower",
+    "compilation": "compile",
+    "construct_inputs": "reference",
+    "native_inference": "reference",
+    "compiled_inference": "run",
+    "postprocessing": "compare",
+    "results-summary": "compare",
+}
+_STAGE_OF_STATUS: dict[str, Stage] = {tables.key(step): stage for step, stage in STEPS.items()}
+_STAGE_OF_STATUS["numerics"] = "compare"
+
+
+def stage_order(lowers: bool, steps: Collection[str] = STEPS) -> tuple[Stage, ...]:
+    """Preprocessing does nothing unless the run lowers with torch-mlir first."""
+    stages = dict.fromkeys(stage for step, stage in STEPS.items() if step in steps)
+    return tuple(stage for stage in stages if lowers or stage != "lower")
+
+
+def read_markdown(place: Place) -> Run:
+    text = read_text(place.path)
+    rows = [
+        (f"{place}:{row.line}", row.case, row.cells.get(STATUS_COLUMN, ""))
+        for row in tables.read_rows(text, STATUS_COLUMN)
+    ]
+    arguments = _arguments(text)
+    run = _read_statuses(place, rows, arguments)
+    run.target = arguments.get("backend", "").strip("'\"")
+    flags = _strings(arguments.get("iree_compile_args", ""))
+    run.flags = tuple(f"--{scrub(flag).lstrip('-')}" for flag in flags)
+    total = re.search(r"(?i)total\s+tests\s*=\s*(\d{1,9})|\|\s*total\s*\|\s*(\d{1,9})", text)
+    if total and len(run.results) < (stated := int(total[1] or total[2])):
+        run.partial = True
+        run.problems.append(
+            f"{place}: has results for {len(run.results)} of its {stated} tests; marked partial"
+        )
+    return run
+
+
+def read_json(place: Place) -> Run:
+    try:
+        # Pairs, not a dict, so that a case that is listed twice is noticed.
+        entries = json.loads(read_text(place.path), object_pairs_hook=tuple)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{place}: not valid JSON: {error}") from error
+    pairs = entries if isinstance(entries, tuple) else ()
+    rows = [(str(place), _storable(case).strip(), _json_status(entry)) for case, entry in pairs]
+    return _read_statuses(place, rows, {})
+
+
+def _json_status(entry: Any) -> str:
+    """Early releases wrote the status itself; later ones, an object that holds it."""
+    if isinstance(entry, tuple):
+        entry = {tables.key(name): value for name, value in entry}.get(STATUS_COLUMN)
+    return _storable(entry) if isinstance(entry, str) else ""
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _read_statuses(place: Place, rows: list[tuple[str, str, str]], given: dict[str, str]) -> Run:
+    statuses = {tables.key(status) for _, _, status in rows}
+    if not statuses & {"pass", *_STAGE_OF_STATUS}:
+        raise InputError(f"{place}: holds no test with an alt_e2eshark exit status")
+    steps = set(_strings(given.get("stages", "")) or STEPS)
+    steps -= set(_strings(given.get("skip_stages", "")))
+    if "compiled_inference" not in steps:
+        steps -= {"postprocessing", "results-summary"}
+    lowers = given.get("torchtolinalg") == "True" or "preprocessing" in statuses
+    ran, everything = stage_order(lowers, steps), stage_order(lowers)
+    run = Run(FORM, HARNESS, place)
+    for where, case, status in rows:
+        stage = _STAGE_OF_STATUS.get(tables.key(status))
+        if not case:
+            run.problems.append(f"{where}: left out a row that names no test")
+        elif stage:
+            run.add(failed_at(case, stage, ran if stage in ran else everything), where)
+        elif tables.key(status) in ("pass", "passed"):
+            reason = "" if "run" in ran else "the harness was told not to execute it"
+            run.add(Result(case, "pass", passed=ran, reason=reason), where)
+        else:
+            run.problems.append(f"{where}: {case!r} has unknown status {status!r}; kept as a skip")
+            run.add(without_verdict(case, f"unknown status {scrub(status)!r}"), where)
+    return run
+
+
+def _arguments(text: str) -> dict[str, str]:
+    """The `Namespace(...)` line, with each value as Python printed it."""
+    line = re.search(r"Namespace\((.*)", text.replace("\\_", "_"))
+    pair = r"\b(\w+)=(\[[^\[\]]*\]|'[^']*'|\w+)"
+    return dict(re.findall(pair, re.sub("[‘’]", "'", line[1]))) if line else {}
+
+
+def _strings(printed_list: str) -> list[str]:
+    return re.findall(r"'([^']*)'", printed_list)

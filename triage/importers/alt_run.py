@@ -1,0 +1,146 @@
+"""An alt_e2eshark run folder: a folder per case, with a log only for the step that failed."""
+
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from runner.results import Comparison, Result, Stage, Step
+from triage.importers import alt_report
+from triage.importers.alt_report import HARNESS, STEPS, stage_order
+from triage.importers.compile_commands import learn_settings
+from triage.importers.log_text import evidence_of
+from triage.importers.places import Place
+from triage.importers.printed_values import compare_printed, read_start
+from triage.importers.runs import Run, failed_at, without_verdict
+
+FORM = "alt_e2eshark run"
+
+_COMPARISON = "inference_comparison"
+_PREAMBLE = re.compile(r"\A\s*Failed test at stage \S+ with exception:[ \t]*\n?")
+_MATCHING = re.compile(r"matching values[^:\n]*:\s*(\d{1,18})\s+of\s+(\d{1,18})", re.IGNORECASE)
+_SAME_RUN_SECONDS = 60
+
+
+def is_case(folder: Path) -> bool:
+    if (folder / f"{_COMPARISON}.log").is_file() or any(folder.glob("commands/*.commands.log")):
+        return True
+    logs = [folder / f"{step}.log" for step in STEPS]
+    return any(_PREAMBLE.match(evidence_of(log)) for log in logs if log.is_file())
+
+
+def read(place: Place, cases: list[Place]) -> Run:
+    run = Run(FORM, HARNESS, place)
+    lowers = any(_files(case.path, "preprocessing") or _command(case, "lower") for case in cases)
+    order = stage_order(lowers)
+    for case in cases:
+        try:
+            result = _read_case(run, case, order)
+        except OSError as error:
+            result = without_verdict(case.name, f"its logs can't be read: {error.strerror}")
+        run.add(result, str(case))
+    learn_settings(run)
+    return run
+
+
+def join_reports(runs: list[Run]) -> list[Run]:
+    """One run leaves a folder, a Markdown report and a JSON report. Keep the fullest of them."""
+    kept: list[Run] = []
+    for run in sorted(runs, key=lambda run: (run.form == alt_report.FORM, not run.target)):
+        fuller = next((other for other in kept if _reports_on(run, other)), None)
+        if fuller is None:
+            kept.append(run)
+            continue
+        fuller.problems += run.problems
+        fuller.target = fuller.target or run.target
+        for case, result in run.results.items():
+            if case not in fuller.results or fuller.results[case].status == "skip":
+                fuller.results[case] = result
+    for run in kept:
+        if run.form == FORM:
+            run.name_skips()
+    return kept
+
+
+def _reports_on(report: Run, run: Run) -> bool:
+    same_stem = report.place.path.with_suffix("") == run.place.path.with_suffix("")
+    return (
+        report.form == alt_report.FORM
+        and (run.form == FORM or (run.form == report.form and same_stem))
+        and report.place.back_end == run.place.back_end
+        and len({report.target, run.target} - {""}) < 2
+        and run.results.keys() <= report.results.keys()
+        and all(
+            result.status == "skip" or result.stage == report.results[case].stage
+            for case, result in run.results.items()
+        )
+    )
+
+
+def _read_case(run: Run, case: Place, order: tuple[Stage, ...]) -> Result:
+    steps = tuple(Step(stage, command=text) for stage in order if (text := _command(case, stage)))
+    if (case.path / "benchmark.log").is_file():
+        run.problems.append(f"{case}: its benchmark failed, which is not part of its result")
+    step = _last_step(run, case)
+    if step is None:
+        # A later step's command shows that the steps before it passed.
+        passed = order[: order.index(steps[-1].stage)] if steps else ()
+        unknown = without_verdict(case.name, "its folder has no log of a failure or a comparison")
+        return replace(unknown, passed=passed, steps=steps)
+    logs = _files(case.path, step)
+    for log in logs:
+        run.keep_log(case.name, STEPS.get(step, "compare"), log)
+    if step == _COMPARISON:
+        return replace(_compared(case.name, logs[0], order), steps=steps)
+    return failed_at(case.name, STEPS[step], order, evidence=_error(logs), steps=steps)
+
+
+def _last_step(run: Run, case: Place) -> str | None:
+    """The harness reuses folders without clearing them, so a log may be from an older run."""
+    times = {
+        step: logs[0].stat().st_mtime
+        for step in (*STEPS, _COMPARISON)
+        if (logs := _files(case.path, step))
+    }
+    if len(times) < 2:
+        return next(iter(times), None)
+    newest = max(times.values())
+    step = next(step for step, time in times.items() if newest - time < _SAME_RUN_SECONDS)
+    run.problems.append(f"{case}: has logs of several runs ({', '.join(times)}); used {step}")
+    return step
+
+
+def _files(folder: Path, step: str) -> list[Path]:
+    logs = (folder / f"{step}.log", folder / "detail" / f"{step}.detail.log")
+    return [log for log in logs if log.is_file()]
+
+
+def _command(case: Place, stage: Stage) -> str:
+    paths = [case.path / f"commands/{step}.commands.log" for step in STEPS if STEPS[step] == stage]
+    return next((evidence_of(path).strip() for path in paths if path.is_file()), "")
+
+
+def _error(logs: list[Path]) -> str:
+    """A failed command's output is in the detail log; a Python exception, in the step's own."""
+    text = _PREAMBLE.sub("", evidence_of(logs[0]))
+    if not text.startswith("failure executing command"):
+        return text
+    return evidence_of(logs[1]) if len(logs) > 1 else ""
+
+
+def _compared(case: str, log: Path, order: tuple[Stage, ...]) -> Result:
+    text, whole = read_start(log)
+    counts = _MATCHING.search(text)
+    if not counts:
+        unknown = without_verdict(case, f"{log.name} does not say how many values match")
+        return replace(unknown, passed=order[:-1])
+    matching, total = int(counts[1]), int(counts[2])
+    if matching >= total:
+        return Result(case, "pass", passed=order)
+    comparison = _comparison(text, matching / total) if whole else None
+    return failed_at(case, "compare", order, evidence=evidence_of(log), comparison=comparison)
+
+
+def _comparison(text: str, share: float) -> Comparison | None:
+    expected, _, actual = text.partition("gold_output=")[2].partition(", output=")
+    return compare_printed(expected, actual, share)

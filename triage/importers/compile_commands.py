@@ -1,0 +1,39 @@
+"""The target and flags of a run, as its `iree-compile` commands show them."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from runner.results import Result
+from triage.importers.runs import Run
+
+_TARGET = re.compile(r"--iree-hal-(?:target-backends|local-target-device-backends)=([\w-]+)")
+_DEVICE = re.compile(r"--iree-hal-target-device=([\w-]+)")
+
+
+def learn_settings(run: Run) -> None:
+    """Give each result its compile flags, and the run its target and the flags that all share."""
+    commands = {case: _compile_command(result) for case, result in run.results.items()}
+    flags = {case: _flags(command) for case, command in commands.items() if command}
+    for case, own in flags.items():
+        run.results[case] = replace(run.results[case], flags=own)
+    run.flags = _shared(flags.values()) or run.flags
+    first = next(filter(None, commands.values()), "")
+    if found := _TARGET.search(first) or _DEVICE.search(first):
+        run.target = found[1]
+
+
+def _compile_command(result: Result) -> str:
+    return next((step.command for step in result.steps if step.stage == "compile"), "")
+
+
+def _flags(command: str) -> tuple[str, ...]:
+    words = [word for word in command.split() if word.startswith("--")]
+    return tuple(word for word in words if not _TARGET.match(word) and not _DEVICE.match(word))
+
+
+def _shared(flag_lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    distinct = list(dict.fromkeys(flag_lists))
+    first = distinct[0] if distinct else ()
+    return tuple(flag for flag in first if all(flag in flags for flags in distinct))

@@ -1,0 +1,240 @@
+"""Finding the runs in the given paths, without reading them yet."""
+
+import gzip
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.archives import extract, is_archive
+from runner.errors import InputError
+from runner.results import Stage
+from triage.importers import (
+    alt_report,
+    alt_run,
+    e2eshark_report,
+    e2eshark_run,
+    plain_logs,
+    pytest_log,
+)
+from triage.importers.file_forms import form_of
+from triage.importers.places import Place, date_in
+from triage.importers.runs import Run
+from triage.snapshots.snapshot import INFO_FILE
+
+MAX_NESTED_ARCHIVES = 3  # GitHub wraps an uploaded tar in a zip.
+MAX_GZIP_BYTES = 16 * 2**30
+
+_REPORT_SUFFIXES = (".md", ".markdown", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".html")
+_NOT_LOGS = ("readme", "license", "requirements", "cmakelists", "cmakecache", "passed", "failed")
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\xfd7zXZ\x00", b"BZh91AY")
+
+
+@dataclass(frozen=True)
+class Source:
+    place: Place
+    read: Callable[[], list[Run]]
+    required: bool  # It was named, not merely found: if it can't be read, nothing is imported.
+
+
+class Finder:
+    """Collects sources, and the name of everything that is none."""
+
+    def __init__(self, scratch: Path, stage: Stage | None) -> None:
+        self.sources: list[Source] = []
+        self.left_out: list[str] = []
+        self._scratch = scratch
+        self._stage = stage
+        self._depth = 0
+
+    def search(self, paths: Sequence[Path]) -> None:
+        loose: list[Place] = []
+        for path in dict.fromkeys(paths):
+            place = self._given(path)
+            found = len(self.sources)
+            logs = self._visit(place, required=True)
+            if len(logs) == 1 and logs[0].shown == place.shown:
+                loose += logs  # Logs that are named one by one make one run together.
+                continue
+            self._add_logs(place, logs)
+            if len(self.sources) == found:
+                raise InputError(f"{place}: holds nothing to import{self._examples()}")
+        if loose and not any(log.path.stat().st_size for log in loose):
+            raise InputError(f"{loose[0]}: is empty")
+        for date in dict.fromkeys(log.date for log in loose):
+            same_run = [log for log in loose if log.date == date]
+            self._add_logs(same_run[0], same_run)
+
+    def _examples(self) -> str:
+        return "".join(f"\n  {problem}" for problem in self.left_out[:10])
+
+    def _given(self, path: Path) -> Place:
+        if str(path) != "-" and (path.is_dir() or path.is_file()):
+            return Place.given(path)
+        if str(path) != "-" and not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        copy = self._new_folder() / "stdin"
+        pipe = sys.stdin.buffer if str(path) == "-" else path.open("rb")
+        with pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        if not copy.stat().st_size:
+            raise InputError("standard input is empty" if str(path) == "-" else f"{path}: is empty")
+        return Place(copy, "stdin", ("stdin",))
+
+    def _visit(self, place: Place, required: bool = False) -> list[Place]:
+        """Add the sources at `place`, and return its plain logs for the caller to gather."""
+        try:
+            if place.path.is_dir():
+                return self._visit_folder(place)
+            if not place.path.is_file():
+                raise InputError(f"{place}: not a regular file")
+            return self._visit_file(place, required)
+        except (InputError, OSError) as error:
+            problem = explain(error, place)
+            if required:
+                raise InputError(problem) from error
+            self.left_out.append(problem)
+            return []
+
+    def _visit_folder(self, folder: Place) -> list[Place]:
+        if (folder.path / INFO_FILE).is_file():
+            raise InputError(f"{folder}: a snapshot already; copy it into snapshots/")
+        entries = folder.children()
+        if self._take_alt_run(folder, entries) or self._take_e2eshark_run(folder, entries):
+            return []
+        logs = []
+        for entry in entries:
+            if entry.path.is_symlink() and entry.path.is_dir():
+                self.left_out.append(f"{entry}: a link to a folder, which is not followed")
+            elif not _is_companion(entry, entries):
+                found = self._visit(entry)
+                if date_in(entry.name) and found != [entry]:
+                    self._add_logs(entry, found)
+                else:
+                    logs += found
+        return logs
+
+    def _take_alt_run(self, folder: Place, entries: list[Place]) -> bool:
+        if alt_run.is_case(folder.path):
+            cases = [folder]
+        elif any(alt_run.is_case(entry.path) for entry in entries if entry.path.is_dir()):
+            cases = [entry for entry in entries if entry.path.is_dir()]
+            self._visit_beside_run([entry for entry in entries if not entry.path.is_dir()])
+        else:
+            return False
+        self.sources.append(Source(folder, lambda: [alt_run.read(folder, cases)], False))
+        return True
+
+    def _take_e2eshark_run(self, folder: Place, entries: list[Place]) -> bool:
+        cases = _e2eshark_cases(folder, depth=3)
+        # A run's root is three levels above its cases, unless only a part of it was given.
+        if not cases or any(
+            date_in(name) for c in cases for name in c.names[len(folder.names) : -1]
+        ):
+            return False
+        reports = [e for e in entries if e.stem == "statusreport" and e.path.is_file()]
+
+        def read() -> list[Run]:
+            report = e2eshark_report.read(reports[0]) if reports else None
+            return [e2eshark_run.read(folder, cases, report)]
+
+        self.sources.append(Source(folder, read, False))
+        if cases != [folder]:
+            used = {case.names[len(folder.names)] for case in cases}
+            own = ("statusreport", *e2eshark_report.COMPANIONS, "passed", "failed")
+            rest = [e for e in entries if e.names[-1] not in used and not e.name.startswith(own)]
+            self._visit_beside_run(rest)
+        return True
+
+    def _visit_beside_run(self, entries: list[Place]) -> None:
+        for entry in entries:
+            self.left_out += [f"{log}: belongs to no case of its run" for log in self._visit(entry)]
+
+    def _visit_file(self, file: Place, required: bool) -> list[Place]:
+        if unpacked := self._unpack(file):
+            self._depth += 1
+            try:
+                return self._visit(unpacked, required and unpacked.path.is_file())
+            finally:
+                self._depth -= 1
+        name = file.name.lower().removesuffix(".gz")
+        form = form_of(file.path)
+        readers: dict[str, Callable[[], list[Run]]] = {
+            "pytest": lambda: pytest_log.read(file, self._new_folder()),
+            "alt-json": lambda: [alt_report.read_json(file)],
+            "alt-table": lambda: [alt_report.read_markdown(file)],
+            "e2eshark-table": lambda: [e2eshark_report.read(file)],
+        }
+        if form in readers:
+            self.sources.append(Source(file, readers[form], required))
+            return []
+        if name.endswith(_REPORT_SUFFIXES):
+            raise InputError(f"{file}: not an e2eshark report or a pytest report log")
+        if name.endswith(plain_logs.SUFFIXES) and (required or file.stem.lower() not in _NOT_LOGS):
+            return [file]
+        if form == "text" and (required or ("." not in name and name not in _NOT_LOGS)):
+            return [file]
+        raise InputError(f"{file}: not a report, nor a log ({', '.join(plain_logs.SUFFIXES)})")
+
+    def _unpack(self, file: Place) -> Place | None:
+        with file.path.open("rb") as stream:
+            start = stream.read(512)
+        is_gzip = start.startswith(b"\x1f\x8b") and not is_archive(file.name)
+        is_tar = start[257:262] == b"ustar"
+        # Models and tensors are zip files too, so only a file with no suffix is known by content.
+        looks_packed = is_tar or ("." not in file.name and start.startswith(_ARCHIVE_STARTS))
+        if not (is_gzip or looks_packed or is_archive(file.name)):
+            return None
+        if self._depth >= MAX_NESTED_ARCHIVES:
+            raise InputError(f"{file}: archives are nested over {MAX_NESTED_ARCHIVES} deep")
+        folder = self._new_folder()
+        if is_gzip:
+            return file.unpacked_to(_gunzip(file, folder / "content"))
+        extract(file.path, folder)
+        return file.unpacked_to(folder)
+
+    def _add_logs(self, root: Place, logs: list[Place]) -> None:
+        if logs:
+            self.sources.append(
+                Source(root, lambda: [plain_logs.read(root, logs, self._stage)], False)
+            )
+
+    def _new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+
+def explain(error: InputError | OSError, place: Place) -> str:
+    """The message, naming the file as the user knows it and not by where it was unpacked."""
+    if isinstance(error, OSError):
+        return f"{place}: {error.strerror or error}"
+    message = str(error)
+    if message.startswith(str(place.path)):
+        return place.shown + message.removeprefix(str(place.path))
+    return message
+
+
+def _e2eshark_cases(folder: Place, depth: int) -> list[Place]:
+    if e2eshark_run.is_case(folder.path):
+        return [folder]
+    below = [entry for entry in folder.children() if entry.path.is_dir()] if depth else []
+    return [case for entry in below for case in _e2eshark_cases(entry, depth - 1)]
+
+
+def _is_companion(entry: Place, beside: list[Place]) -> bool:
+    return entry.stem in e2eshark_report.COMPANIONS and any(
+        other.stem == "statusreport" for other in beside
+    )
+
+
+def _gunzip(file: Place, target: Path) -> Path:
+    try:
+        with gzip.open(file.path) as packed, target.open("wb") as plain:
+            while chunk := packed.read(2**20):
+                if plain.write(chunk) and plain.tell() > MAX_GZIP_BYTES:
+                    raise InputError(f"{file}: expands past {MAX_GZIP_BYTES // 2**30} GB")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{file}: not a readable gzip file: {error}") from error
+    return target

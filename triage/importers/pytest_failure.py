@@ -1,0 +1,76 @@
+"""What a failed test of iree-org/iree-test-suites printed, as a result."""
+
+import re
+import signal
+
+from runner.results import ModelFacts, Result, Stage, Step
+from triage.importers.log_text import evidence_of, scrub
+from triage.importers.plain_logs import guess_stage
+
+# The op tests start from MLIR and stored outputs, so they neither import nor build a reference.
+OP_TEST_ORDER: tuple[Stage, ...] = ("setup", "compile", "run", "compare")
+MODEL_TEST_ORDER: tuple[Stage, ...] = ("setup", "reference", "import", "compile", "run", "compare")
+
+_INVOKING = re.compile(r"Error invoking (iree-compile|iree-run-module)\S*\s+Error code: (-?\d+)")
+_EXCEPTION = re.compile(r"\bIree(ImportOnnx|Compile|Run)Exception: ")
+_STAGES: dict[str, Stage] = {
+    "iree-compile": "compile",
+    "iree-run-module": "run",
+    "ImportOnnx": "import",
+    "Compile": "compile",
+    "Run": "run",
+}
+_HEADING = re.compile(r"^Std(?:err|out) diagnostics:\n?", re.MULTILINE)
+_AFTER_OUTPUT = re.compile(r"^(?:Test case source|Input program|Compiled with):", re.MULTILINE)
+_COMMAND = re.compile(r"^(Compiled|Run) with:\s+(?:cd .*? && )?(.+)", re.MULTILINE)
+_LOG_PREFIX = re.compile(r"^ERROR +\S+:\S+:\d+ ", re.MULTILINE)
+_FATAL = (signal.SIGILL, signal.SIGABRT, signal.SIGFPE, signal.SIGSEGV, 7, 9)
+
+
+def read_failure(case: str, text: str, captured: str, order: tuple[Stage, ...]) -> Result:
+    """`text` is pytest's account of the failure, and `captured` the test's own output."""
+    exit_code = None
+    if invoking := _INVOKING.search(text):
+        stage, exit_code = _STAGES[invoking[1]], _signed(int(invoking[2]))
+        output = _AFTER_OUTPUT.split(text[invoking.end() :], maxsplit=1)[0]
+        evidence = evidence_of(_HEADING.sub("", output).strip("\n"))
+    elif raised := _EXCEPTION.search(text):
+        stage = _STAGES[raised[1]]
+        logged = _LOG_PREFIX.search(captured)
+        evidence = evidence_of(_LOG_PREFIX.sub("", captured[logged.start() :]) if logged else text)
+    else:
+        evidence = evidence_of(f"{text}\n{captured}".strip())
+        stage = guess_stage(evidence) or "setup"
+    if stage == "run" and "[FAILED] result[" in evidence:
+        stage = "compare"
+    return Result(
+        case,
+        "fail",
+        stage,
+        passed=order[: order.index(stage)] if stage in order else order[:1],
+        exit_code=exit_code,
+        limit="time" if re.search(r"Failed: Timeout\b", text) else None,
+        evidence=evidence,
+        steps=tuple(
+            Step("compile" if verb == "Compiled" else "run", command=scrub(command.strip()))
+            for verb, command in _COMMAND.findall(text)
+        ),
+        model=_model_facts(text.partition("Input program:")[2]),
+    )
+
+
+def _signed(code: int) -> int:
+    """A shell reports signal N as 128 + N, and IREE's Python launchers as 256 - N."""
+    return next((-int(number) for number in _FATAL if code in (128 + number, 256 - number)), code)
+
+
+def _model_facts(program: str) -> ModelFacts | None:
+    nodes = re.findall(r'torch\.operator "(onnx\.\w+)"', program)
+    if not nodes:
+        return None
+    opset = re.search(r"onnx_meta\.opset_version = (\d{1,4})", program)
+    return ModelFacts(
+        opset=int(opset[1]) if opset else None,
+        nodes=len(nodes),
+        ops=tuple(sorted(set(nodes) - {"onnx.Constant"})),
+    )

@@ -1,0 +1,85 @@
+"""A table of cases, however it was saved: as Markdown, HTML, CSV, or copied from a web page."""
+
+import csv
+import html
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+_CASE_COLUMN = {"test", "tests"}
+_RULE = re.compile(r"[-:|+=,;\s]*")
+_WRAPPED = re.compile(r"(\*\*|`+)(.+)\1|\[(.+)\]\([^()]*\)")
+_ODD_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
+
+_Splitter = Callable[[str], list[str]]
+
+
+def _delimited(delimiter: str) -> _Splitter:
+    return lambda line: next(csv.reader([line[:100_000]], delimiter=delimiter), [])
+
+
+_SPLITTERS: tuple[_Splitter, ...] = (
+    lambda line: re.split(r"(?<!\\)\|", line.strip().lstrip("> ").removeprefix("|")),
+    _delimited("\t"),
+    _delimited(","),
+    _delimited(";"),
+    lambda line: re.split(r"\s{2,}", line.strip()),
+    str.split,
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    case: str
+    cells: dict[str, str]  # By `key` of the column's heading. A short row lacks some.
+
+
+def key(text: str) -> str:
+    """A heading or a status, without the case, spacing and ornament that people vary."""
+    return re.sub(r"[\W_]+", "", text).lower()
+
+
+def has_table(text: str, column: str) -> bool:
+    return any(_header(line, column) for line in _lines(text))
+
+
+def read_rows(text: str, column: str) -> Iterator[Row]:
+    """The rows of every table that has a column of tests and the column whose `key` is given."""
+    headings: list[str] = []
+    split = _SPLITTERS[0]
+    for number, line in enumerate(_lines(text), 1):
+        if header := _header(line, column):
+            headings, split = header
+        elif headings and not _RULE.fullmatch(line):
+            values = [_clean(cell) for cell in split(line)]
+            cells = dict(zip(headings, values, strict=False))
+            if cells.get("stage", cells[headings[0]]).lower() == "stage":
+                headings = []  # The summary tables of another report, pasted below.
+            elif len(values) > 1 or line.lstrip().startswith("|"):
+                yield Row(number, cells.get("test") or cells.get("tests", ""), cells)
+
+
+def _lines(text: str) -> list[str]:
+    if re.search(r"<t[dh][\s>]", text, re.IGNORECASE):
+        text = re.sub(r"(?i)(</t[dh]>|<tr\b[^<>]*>)\s*", r"\1", text)
+        text = re.sub(r"(?i)</tr>", "\n", re.sub(r"(?i)</t[dh]>", "|", text))
+        text = html.unescape(re.sub(r"<[^<>]*>", "", text))
+    return text.translate(_ODD_SPACES).split("\n")
+
+
+def _header(line: str, column: str) -> tuple[list[str], _Splitter] | None:
+    if len(line) > 2_000 or "test" not in line.lower() or column not in key(line):
+        return None
+    for split in _SPLITTERS:
+        headings = [key(cell) for cell in split(line)]
+        if column in headings and _CASE_COLUMN.intersection(headings):
+            return headings, split
+    return None
+
+
+def _clean(cell: str) -> str:
+    text = cell.strip()
+    while wrapped := _WRAPPED.fullmatch(text):
+        text = wrapped[2] or wrapped[3]
+    return re.sub(r"\\([_*|\[\]#.-])", r"\1", text).strip()
