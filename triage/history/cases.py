@@ -47,9 +47,9 @@ def case_change(
     if old is None or new is None:
         return CaseChange(case, "not-run" if new is None else "added", old, new)
     found = _plain_change(old, new)
-    if found is None or found.change in ("regressed", "moved", "fixed"):
-        if why := _why_flaky(old, new, recent, changed=found is not None):
-            return replace(found or CaseChange(case, "flaky", old, new), change="flaky", note=why)
+    ran_both_times = found is None or found.change in ("regressed", "moved", "fixed")
+    if ran_both_times and (why := _why_flaky(old, new, recent, changed=found is not None)):
+        return replace(found or CaseChange(case, "flaky", old, new), change="flaky", note=why)
     if found and not found.note and _model_changed(old.result, new.result):
         return replace(found, note="the model changed")
     return found

@@ -1,7 +1,7 @@
 """What changed between two snapshots, by case and by bucket."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -24,7 +24,7 @@ TRENDS: tuple[Trend, ...] = get_args(Trend)  # `changed`: as many members, but o
 class Earlier:
     """What the runs before the newer snapshot showed; see `Index.earlier`."""
 
-    recent: Mapping[str, list[Mark]] = field(default_factory=dict)  # By case, oldest first.
+    recent: Callable[[str], list[Mark]] = lambda case: []  # A case's outcomes, oldest first.
     last_seen: Mapping[str, str] = field(default_factory=dict)  # Bucket id to snapshot id.
     last_run: str | None = None  # The snapshot that `recent` ends with.
 
@@ -112,7 +112,8 @@ def _case_changes(
 ) -> list[CaseChange]:
     changes = []
     for case in before.keys() | after.keys():
-        old, new, recent = before.get(case), after.get(case), earlier.recent.get(case, [])
+        old, new = before.get(case), after.get(case)
+        recent = earlier.recent(case) if (old and old.signature) or (new and new.signature) else []
         if change := case_change(case, old, new, recent):
             changes.append(change)
         elif consecutive and new and new.signature and flakes.settled([*recent, new.mark]):

@@ -1,0 +1,140 @@
+"""Which snapshots, and which case or bucket, a person means."""
+
+import logging
+from pathlib import Path
+
+from runner.errors import InputError
+from runner.toml_schema import did_you_mean
+from triage.buckets import Bucket, find_bucket
+from triage.buckets.grouping import NoSuchBucketError
+from triage.history.index import Index
+from triage.history.timeline import Timeline
+from triage.snapshots import Snapshot, find_snapshot, previous_comparable
+from triage.snapshots.snapshot import INFO_FILE
+from triage.workspace import Workspace
+
+PREVIOUS = "previous"
+
+_log = logging.getLogger(__name__)
+
+
+def named_snapshot(workspace: Workspace, name: str) -> Snapshot:
+    """By id, or by the path of a folder from elsewhere, such as a CI artifact."""
+    try:
+        return find_snapshot(workspace, name)
+    except InputError:
+        folder = Path(name).parent if Path(name).name == INFO_FILE else Path(name)
+        if not (folder / INFO_FILE).is_file():
+            raise
+        return Snapshot.open(folder.resolve())
+
+
+def narrowed(
+    workspace: Workspace,
+    snapshots: list[Snapshot],
+    suite: str | None = None,
+    config: str | None = None,
+) -> list[Snapshot]:
+    """Those of a suite and a configuration, where given. Never empty."""
+    chosen = snapshots or [find_snapshot(workspace)]  # It says how to make the first one.
+    for field, wanted in (("suite", suite), ("config", config)):
+        present = sorted({getattr(snapshot.info, field) for snapshot in chosen})
+        if wanted is not None and wanted not in present:
+            raise InputError(f"no snapshot has the {field} {wanted!r}, only {', '.join(present)}")
+        chosen = [s for s in chosen if wanted in (None, getattr(s.info, field))]
+    return chosen
+
+
+def diff_pair(
+    workspace: Workspace,
+    snapshots: list[Snapshot],
+    old_name: str | None,
+    new_name: str | None,
+    suite: str | None = None,
+    config: str | None = None,
+) -> tuple[Snapshot, Snapshot]:
+    """A side that is not named is the newest whole snapshot that compares with the other."""
+    old = named_snapshot(workspace, old_name) if old_name else None
+    if new_name:
+        new = named_snapshot(workspace, new_name)
+    else:
+        if old:
+            suite, config = suite or old.info.suite, config or old.info.config
+        new = _newest_whole(narrowed(workspace, snapshots, suite, config))
+        if old and old.folder == new.folder:
+            raise InputError(
+                f"{new.id} is the newest of its suite and configuration; name a second snapshot, "
+                f"or compare it with the one before: triage diff --snapshot {new.id}"
+            )
+    if old := old or previous_comparable(snapshots, new):
+        return old, new
+    raise InputError(
+        f"nothing to compare {new.id} with: no earlier whole snapshot has the suite "
+        f"{new.info.suite!r} and the configuration {new.info.config!r}. "
+        "`triage diff OLD NEW` compares any two"
+    )
+
+
+def _newest_whole(snapshots: list[Snapshot]) -> Snapshot:
+    latest = snapshots[-1]
+    newest = next((snapshot for snapshot in reversed(snapshots) if snapshot.whole), None)
+    if newest is None:
+        raise InputError(
+            "every snapshot is partial or unfinished; `triage diff OLD NEW` compares any two"
+        )
+    if newest is not latest:
+        _log.warning("passing over %s, which is partial or unfinished", latest.id)
+    return newest
+
+
+def find_baseline(workspace: Workspace, index: Index, name: str, new: Snapshot) -> Snapshot | None:
+    """None when `previous` is asked of the first snapshot of its kind."""
+    if name == PREVIOUS and all(snapshot.id != name for snapshot in index.snapshots):
+        return sound_predecessor(index, new)
+    baseline = named_snapshot(workspace, name)
+    if not baseline.results:
+        raise InputError(f"the baseline {baseline.id} has no results, so anything would pass")
+    if baseline.folder == new.folder:
+        _log.warning("%s is being checked against itself; --snapshot picks another", new.id)
+    elif not baseline.info.finished:
+        _log.warning("the baseline %s is unfinished: cases that it lacks can't fail", baseline.id)
+    return baseline
+
+
+def sound_predecessor(index: Index, current: Snapshot) -> Snapshot | None:
+    """The previous comparable snapshot that is not a mass failure."""
+    previous = previous_comparable(index.snapshots, current)
+    mass_failures = index.mass_failures(previous) if previous else ()
+    return previous_comparable([s for s in index.snapshots if s.id not in mass_failures], current)
+
+
+def find_timeline(index: Index, text: str, candidates: list[Snapshot]) -> Timeline:
+    """Of a case or bucket, even one long gone, in the latest suite and configuration to have it."""
+    ends: dict[tuple[str, str], Snapshot] = {}
+    for snapshot in reversed(candidates):
+        ends.setdefault((snapshot.info.suite, snapshot.info.config), snapshot)
+    for upto in ends.values():
+        if timeline := index.case_timeline(text, upto):
+            return timeline
+        if timeline := index.bucket_timeline(index.issue_map.resolve(text), upto):
+            return timeline
+    names: list[str] = []
+    for upto in ends.values():
+        cases, titles = index.cases(upto), index.titles(upto)
+        if timeline := _loosely(index, text, upto, cases, titles):
+            return timeline
+        names += [*cases, *titles]
+    raise InputError(f"no case or bucket {text!r} in these snapshots{did_you_mean(text, names)}")
+
+
+def _loosely(
+    index: Index, text: str, upto: Snapshot, cases: list[str], titles: dict[str, str]
+) -> Timeline | None:
+    alike = [case for case in cases if case.casefold() == text.strip().casefold()]
+    if len(alike) == 1:
+        return index.case_timeline(alike[0], upto)
+    try:
+        bucket = find_bucket([Bucket(name, title) for name, title in titles.items()], text)
+    except NoSuchBucketError:
+        return None
+    return index.bucket_timeline(bucket.id, upto)

@@ -1,0 +1,110 @@
+"""The index's SQLite file, which is shared between processes and replaced when it can't be used."""
+
+import sqlite3
+import threading
+import zlib
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import TypeVar
+
+import msgspec
+from filelock import FileLock
+
+import classifiers
+from triage.workspace import Workspace
+
+FILE_NAME = "history.sqlite"
+FORMAT_VERSION = 1
+
+_SCHEMA = """
+CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+-- A case's slot is its place in the `outcomes` array of every run of its suite.
+CREATE TABLE cases (suite TEXT, name TEXT, slot INTEGER NOT NULL, PRIMARY KEY (suite, name))
+    WITHOUT ROWID;
+-- Each distinct result, once for all the nights that had it.
+CREATE TABLE outcomes (id INTEGER PRIMARY KEY, digest BLOB UNIQUE NOT NULL, brief BLOB NOT NULL);
+CREATE TABLE failures (outcome INTEGER PRIMARY KEY, failure BLOB NOT NULL);
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY, name BLOB UNIQUE NOT NULL, stamp TEXT NOT NULL,
+    counted INTEGER NOT NULL, passing BLOB NOT NULL, failing BLOB NOT NULL, outcomes BLOB NOT NULL
+);
+-- Only these two depend on people's rules.
+CREATE TABLE placements (outcome INTEGER PRIMARY KEY, bucket TEXT NOT NULL, title TEXT NOT NULL);
+CREATE TABLE counts (run INTEGER, bucket TEXT, count INTEGER NOT NULL, PRIMARY KEY (run, bucket))
+    WITHOUT ROWID;
+CREATE INDEX placements_by_bucket ON placements (bucket, title);
+CREATE INDEX counts_by_bucket ON counts (bucket, run, count);
+"""
+
+# SQLite checks only its own structure, so other damage shows as a value that makes no sense.
+_DAMAGE = (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError, LookupError, UnicodeDecodeError)
+
+T = TypeVar("T")
+
+
+class Database:
+    """Jobs run one at a time, across threads and processes."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._path = workspace.state / FILE_NAME
+        self._turn = threading.Lock()
+        self._memory: sqlite3.Connection | None = None
+
+    def use(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        """After damage `job` is given an empty database, so it must fill in what it needs."""
+        with self._turn:
+            if self._memory is None:
+                try:
+                    return self._on_disk(job)
+                except (OSError, sqlite3.OperationalError):  # Read-only, or the disk is full.
+                    self._memory = self._copy_to_memory()
+            try:
+                return job(_prepared(self._memory))
+            except _DAMAGE:
+                self._memory = _in_memory()
+                return job(_prepared(self._memory))
+
+    def _on_disk(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        # SQLite's own locks would not cover deleting the file, nor outlast one transaction.
+        with FileLock(self.workspace.ensure_state() / "history.lock"):
+            with suppress(*_DAMAGE), closing(sqlite3.connect(self._path)) as db:
+                return job(_prepared(db))
+            for suffix in ("-journal", ""):
+                self._path.with_name(FILE_NAME + suffix).unlink(missing_ok=True)
+            with closing(sqlite3.connect(self._path)) as db:
+                return job(_prepared(db))
+
+    def _copy_to_memory(self) -> sqlite3.Connection:
+        memory = _in_memory()
+        address = f"{self._path.absolute().as_uri()}?mode=ro"
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as disk:
+            disk.backup(memory)
+        return memory
+
+
+def _in_memory() -> sqlite3.Connection:
+    return sqlite3.connect(":memory:", check_same_thread=False)
+
+
+def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
+    made_by = f"{FORMAT_VERSION}/{classifiers.VERSION}"
+    db.execute("PRAGMA synchronous = OFF")  # What a power cut damages is made again.
+    if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        db.executescript(_SCHEMA)
+        with db:
+            db.execute("INSERT INTO meta VALUES ('made by', ?)", [made_by])
+    if db.execute("SELECT value FROM meta WHERE name = 'made by'").fetchone() != (made_by,):
+        raise sqlite3.DatabaseError("made by another version")
+    return db
+
+
+def seal(data: bytes) -> bytes:
+    """`data` with a checksum, since a changed bit in an array would look like another result."""
+    return zlib.crc32(data).to_bytes(4) + data
+
+
+def unseal(sealed: bytes) -> bytes:
+    if not isinstance(sealed, bytes) or zlib.crc32(data := sealed[4:]).to_bytes(4) != sealed[:4]:
+        raise sqlite3.DatabaseError("checksum mismatch")
+    return data

@@ -1,0 +1,176 @@
+"""A diff, or the gate's verdict on one, as lines for a terminal or a CI log."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from runner.results import describe_exit
+from triage.history.cases import FATES, CaseChange, Outcome
+from triage.history.diff import BucketChange, Diff
+from triage.history.gate import Verdict
+from triage.history.progress import is_bare
+from triage.snapshots import Snapshot
+from triage.text import one_line, plural, printable, some
+
+_NAMES_SHOWN = 8
+_ERROR_LINES = 4
+_ERROR_WIDTH = 300
+_MOVES = {"earlier": "Moved earlier", "later": "Moved later", None: "Moved to another error"}
+_SECTIONS = (
+    "Regressed",
+    "Moved earlier",
+    "Not run",
+    _MOVES[None],
+    "Moved later",
+    "Flaky",
+    "Fixed",
+    "Added",
+)
+_FATES = {"same-stage": "in another bucket at the same stage"}
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+def diff_lines(diff: Diff, *, full: bool = False) -> Iterator[str]:
+    """Unless `full`, long lists of cases are cut short."""
+    limit = len(diff.old.results) + len(diff.new.results) if full else _NAMES_SHOWN
+    yield from _overview(diff)
+    yield from _case_sections(diff.cases, limit)
+    if diff.buckets:
+        yield from ("", f"Buckets ({len(diff.buckets):,})")
+    for change in diff.buckets:
+        yield from _bucket_lines(change, limit)
+
+
+def verdict_lines(verdict: Verdict) -> Iterator[str]:
+    """What blocks comes last and whole, since a CI log opens at its end."""
+    diff = verdict.diff
+    yield from _overview(diff)
+    yield from _case_sections(verdict.allowed, _NAMES_SHOWN)
+    for heading, groups in _sections(verdict.blocking):
+        yield from ("", f"FAIL: {heading}")
+        for description, changes in groups:
+            yield f"  {description}"
+            for change in changes:
+                # Nothing foreign starts a line, where GitHub Actions would take `::` for a command.
+                yield f"    - {one_line(change.case)}"
+                yield from (f"      | {line}" for line in _error(change.new, change is changes[0]))
+    yield ""
+    if verdict.passed:
+        failures = sum(result.status == "fail" for result in diff.new.results.values())
+        yield (
+            f"Check passed: nothing is worse than in {one_line(diff.old.id)} "
+            f"({plural(len(diff.new.results), 'case')}, {failures:,} failing)."
+        )
+    else:
+        worse = plural(len(verdict.blocking), "case is", "cases are")
+        yield f"Check failed: {worse} worse than in {one_line(diff.old.id)}."
+
+
+def mass_failure_notice(diff: Diff) -> str:
+    return (
+        f"Mass failure: {diff.broken:,} of {plural(diff.old_passes, 'pass', 'passes')} now fail. "
+        "This is probably an environment fault; check the machine before filing anything."
+    )
+
+
+def _overview(diff: Diff) -> Iterator[str]:
+    yield f"{_name(diff.old)} → {_name(diff.new)}"
+    yield from (f"  {one_line(str(difference))}" for difference in diff.differences)
+    if not diff.differences and diff.new.info.tools:
+        yield "  same tool versions and flags"
+    counts = [f"{count:,} {change.replace('-', ' ')}" for change, count in diff.counts.items()]
+    yield f"  {', '.join(counts) or 'no case changed'}"
+    if diff.mass_failure:
+        yield from ("", mass_failure_notice(diff))
+
+
+def _name(snapshot: Snapshot) -> str:
+    state = "partial" if snapshot.info.finished else "unfinished"
+    return one_line(snapshot.id) + ("" if snapshot.whole else f" ({state})")
+
+
+def _case_sections(changes: list[CaseChange], limit: int) -> Iterator[str]:
+    for heading, groups in _sections(changes):
+        yield from ("", heading)
+        for description, members in groups:
+            yield f"  {description}"
+            yield f"    {len(members):,}: {_names([change.case for change in members], limit)}"
+
+
+def _sections(
+    changes: list[CaseChange],
+) -> Iterator[tuple[str, list[tuple[str, list[CaseChange]]]]]:
+    """Each kind of change, with its cases grouped by what happened; largest group first."""
+    by_heading = _grouped((_heading(change), change) for change in changes)
+    for heading in sorted(by_heading, key=_SECTIONS.index):
+        groups = _grouped((_describe(change), change) for change in by_heading[heading])
+        largest_first = sorted(groups.items(), key=lambda group: -len(group[1]))
+        yield f"{heading} ({len(by_heading[heading]):,})", largest_first
+
+
+def _heading(change: CaseChange) -> str:
+    if change.change == "moved":
+        return _MOVES[change.direction]
+    return change.change.replace("-", " ").capitalize()
+
+
+def _describe(change: CaseChange) -> str:
+    old, new = _outcome(change.old), _outcome(change.new)
+    text = new if old == new else f"{old} → {new}"
+    return one_line(f"{text} ({change.note})" if change.note else text)
+
+
+def _outcome(outcome: Outcome | None) -> str:
+    if outcome is None:
+        return "no result"
+    result = outcome.result
+    if result.status == "fail":
+        return f"[{result.stage}] {outcome.title}" if result.stage else f"[fail] {outcome.title}"
+    return f"{result.status} ({result.reason})" if result.reason else result.status
+
+
+def _bucket_lines(change: BucketChange, limit: int) -> Iterator[str]:
+    bucket = change.bucket
+    counts = f"{change.old_count:>5,} → {change.new_count:<5,}"
+    owners = f"  owner: {', '.join(bucket.owners)}" if bucket.owners else ""
+    yield one_line(
+        f"  {change.change.replace('-', ' '):<9} {counts} {bucket.title}  ({bucket.id}){owners}"
+    )
+    indent = " " * 26
+    if change.last_seen:
+        yield f"{indent}last seen in {one_line(change.last_seen)}"
+    if change.change == "gone":
+        by_fate = _grouped((fate, case) for case, fate in change.fates.items())
+        for fate in sorted(by_fate, key=FATES.index):
+            words = _FATES.get(fate, fate.replace("-", " "))
+            yield f"{indent}{len(by_fate[fate]):,} {words}: {_names(by_fate[fate], limit)}"
+
+
+def _error(outcome: Outcome | None, with_context: bool) -> list[str]:
+    """The causal line, and the lines after it if asked."""
+    if outcome is None or outcome.signature is None or is_bare(outcome.result):
+        return []
+    result, signature = outcome.result, outcome.signature
+    lines = [signature.message]
+    if with_context and signature.line is not None:
+        lines += result.evidence.split("\n")[signature.line + 1 :][: _ERROR_LINES - 1]
+    if not signature.message and result.exit_code is not None:
+        lines[0] = describe_exit(result.exit_code)
+    lines = printable("\n".join(lines)).split("\n")
+    return [_clip(line.rstrip()) for line in lines if line.strip()]
+
+
+def _clip(line: str) -> str:
+    return line if len(line) <= _ERROR_WIDTH else f"{line[: _ERROR_WIDTH - 1]}…"
+
+
+def _names(cases: list[str], limit: int) -> str:
+    return one_line(some(cases, limit))
+
+
+def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    groups: dict[K, list[V]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups

@@ -1,0 +1,40 @@
+"""Whether a run is worse than its baseline."""
+
+from dataclasses import dataclass
+
+from triage.history.cases import CaseChange
+from triage.history.diff import Diff
+from triage.history.progress import depth
+
+
+@dataclass(frozen=True)
+class Verdict:
+    diff: Diff
+    blocking: list[CaseChange]
+    allowed: list[CaseChange]
+
+    @property
+    def passed(self) -> bool:
+        return not self.blocking
+
+
+def judge(diff: Diff, *, allow_missing: bool = False) -> Verdict:
+    """`allow_missing` is for a shard or a selection. It covers no run that died or ran nothing."""
+    overlap = not diff.old.results.keys().isdisjoint(diff.new.results)
+    lenient = allow_missing and diff.new.info.finished and overlap
+    blocking = [change for change in diff.cases if _blocks(change, lenient)]
+    return Verdict(diff, blocking, [c for c in diff.cases if not _blocks(c, lenient)])
+
+
+def _blocks(change: CaseChange, allow_missing: bool) -> bool:
+    if change.change != "not-run" or change.old is None:
+        return change.change == "regressed" or (change.change, change.direction) == (
+            "moved",
+            "earlier",
+        )
+    was = change.old.result
+    if change.new is None:
+        return not allow_missing and (was.status != "skip" or depth(was) > 0)
+    # Skipping a known failure, with a reason, loses nothing that worked and is not silent.
+    now = change.new.result
+    return not (was.status == "fail" and now.status == "skip" and now.reason)

@@ -1,0 +1,78 @@
+"""How results and runs are packed in the index."""
+
+import zlib
+from array import array
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from classifiers.signature import Signature
+from runner.results import Result, Step
+from triage.buckets import Failure
+from triage.history.database import seal, unseal
+from triage.history.flakes import Mark
+
+ABSENT = 0  # In place of an outcome's id, for a case that a run has no result for.
+
+
+class Brief(NamedTuple):
+    """Enough of a result to judge progress and flakes by."""
+
+    result: Result  # Only its status, stages and reason.
+    mark: Mark
+
+
+_decode_brief = msgspec.json.Decoder(Brief).decode
+_decode_failure = msgspec.json.Decoder(tuple[Result, Signature]).decode
+
+
+def essence(result: Result) -> Result:
+    """A result without what differs from night to night. Most passes have the same one."""
+    if result.status != "fail":
+        return _outline(result)
+    steps = tuple(Step(s.stage, command=s.command, exit_code=s.exit_code) for s in result.steps)
+    return msgspec.structs.replace(result, steps=steps, cached=False)
+
+
+def pack_brief(result: Result, signature: Signature | None) -> bytes:
+    brief = Brief(_outline(result), Mark.of(result, signature))
+    return seal(msgspec.json.encode(brief))
+
+
+def unpack_brief(packed: bytes) -> Brief:
+    return _decode_brief(unseal(packed))
+
+
+def pack_failure(result: Result, signature: Signature) -> bytes:
+    """Everything that a rule can look at, so that regrouping needs no snapshot."""
+    return zlib.compress(msgspec.json.encode((result, signature)), 1)
+
+
+def unpack_failure(packed: bytes) -> Failure:
+    return Failure(*_decode_failure(zlib.decompress(packed)))
+
+
+def pack_outcomes(by_slot: dict[int, int], slots: int) -> bytes:
+    return seal(array("I", [by_slot.get(slot, ABSENT) for slot in range(slots)]).tobytes())
+
+
+def unpack_outcomes(packed: bytes, slots: int = 0) -> "array[int]":
+    """Outcome ids by slot; at least `slots` of them, as a suite gains cases over time."""
+    return array("I", unseal(packed).ljust(slots * array("I").itemsize, b"\0"))
+
+
+def pack_slots(slots: Iterable[int], total: int) -> bytes:
+    bits = bytearray(total // 8 + 1)
+    for slot in slots:
+        bits[slot // 8] |= 1 << slot % 8
+    return seal(bytes(bits))
+
+
+def unpack_slots(packed: bytes) -> int:
+    """A set of slots as the bits of a number, so that a year's intersections take no time."""
+    return int.from_bytes(unseal(packed), "little")
+
+
+def _outline(r: Result) -> Result:
+    return Result("", r.status, r.stage, r.passed, reason=r.reason, flaky=r.flaky)

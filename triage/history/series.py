@@ -1,0 +1,102 @@
+"""Reading the index: the runs of one suite and configuration."""
+
+import sqlite3
+from array import array
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from triage.history import records
+from triage.history.diff import is_mass_failure
+from triage.history.indexer import read_slots, run_key
+from triage.history.records import Brief
+from triage.snapshots import Snapshot
+
+
+class Run(NamedTuple):
+    snapshot: Snapshot
+    id: int
+    passes: int
+    mass_failure: bool
+
+
+class Series:
+    """Valid while its connection is. `runs` is oldest first."""
+
+    def __init__(self, db: sqlite3.Connection, snapshots: Sequence[Snapshot]) -> None:
+        self._db = db
+        self._suite = snapshots[0].info.suite if snapshots else ""
+        self._briefs: dict[int, Brief] = {}
+        self._places: dict[int, tuple[str, str] | None] = {}
+        self.runs = self._read_runs(snapshots)
+
+    def _read_runs(self, snapshots: Sequence[Snapshot]) -> list[Run]:
+        rows = self._db.execute("SELECT name, id, passing, failing FROM runs")
+        stored = {name: rest for name, *rest in rows}
+        runs, passed_before = [], 0
+        for snapshot in snapshots:
+            if row := stored.get(run_key(snapshot)):
+                passing, failing = map(records.unpack_slots, row[1:])
+                broken = (passed_before & failing).bit_count()
+                mass_failure = is_mass_failure(passed_before.bit_count(), broken)
+                runs.append(Run(snapshot, row[0], passing.bit_count(), mass_failure))
+                if snapshot.whole:
+                    passed_before = passing
+        return runs
+
+    @cached_property
+    def slots(self) -> dict[str, int]:
+        return read_slots(self._db, self._suite)
+
+    def outcomes(self, run: Run) -> "array[int]":
+        """An outcome id, or `ABSENT`, for each of `slots`."""
+        (packed,) = self._db.execute("SELECT outcomes FROM runs WHERE id = ?", [run.id]).fetchone()
+        return records.unpack_outcomes(packed, len(self.slots))
+
+    def brief(self, outcome: int) -> Brief:
+        if outcome not in self._briefs:
+            rows = self._db.execute("SELECT brief FROM outcomes WHERE id = ?", [outcome]).fetchall()
+            self._briefs[outcome] = records.unpack_brief(rows[0][0])
+        return self._briefs[outcome]
+
+    def place(self, outcome: int) -> tuple[str, str] | None:
+        """The id and title of a failure's bucket; None for any other outcome."""
+        if outcome not in self._places:
+            self._places[outcome] = self._db.execute(
+                "SELECT bucket, title FROM placements WHERE outcome = ?", [outcome]
+            ).fetchone()
+        return self._places[outcome]
+
+    def members(self, run: Run, bucket: str) -> dict[int, int]:
+        """The outcome in each slot that is in `bucket`."""
+        rows = self._db.execute("SELECT outcome FROM placements WHERE bucket = ?", [bucket])
+        inside = {outcome for (outcome,) in rows}
+        return {slot: found for slot, found in enumerate(self.outcomes(run)) if found in inside}
+
+    def counts_in(self, run: Run) -> dict[str, int]:
+        return dict(self._db.execute("SELECT bucket, count FROM counts WHERE run = ?", [run.id]))
+
+    def counts_of(self, bucket: str) -> dict[int, int]:
+        """By run id, where it has members. Runs of other series may be among them."""
+        return dict(self._db.execute("SELECT run, count FROM counts WHERE bucket = ?", [bucket]))
+
+    def titles(self) -> dict[str, str]:
+        """Of every bucket that some run of this series has."""
+        ours = {run.id for run in self.runs}
+        known = self._db.execute("SELECT bucket, min(title) FROM placements GROUP BY bucket")
+        query = "SELECT run FROM counts WHERE bucket = ?"
+        return {
+            bucket: title
+            for bucket, title in known.fetchall()
+            if any(run in ours for (run,) in self._db.execute(query, [bucket]))
+        }
+
+    def last_seen(self) -> dict[str, str]:
+        """For each bucket that there has been, the id of the newest snapshot that has it."""
+        if not self.runs:
+            return {}
+        ranks = {run.id: rank for rank, run in enumerate(self.runs)}
+        newest = dict.fromkeys(self.counts_in(self.runs[-1]), len(self.runs) - 1)
+        for bucket in self.titles().keys() - newest.keys():
+            newest[bucket] = max(ranks.get(run, 0) for run in self.counts_of(bucket))
+        return {bucket: self.runs[rank].snapshot.id for bucket, rank in newest.items()}
