@@ -1,0 +1,92 @@
+"""Whose problem a failure is, where no family says so."""
+
+from classifiers.finding import Finding
+from classifiers.log import Log
+from classifiers.rules import rules
+from classifiers.signature import Layer
+from runner.results import Result
+
+_RECOMMENDED_OPSET = 17
+_LAST_OLD_OPSET = (
+    12  # Opset 13 moved many attributes to inputs, which is the form torch-mlir reads.
+)
+_BY_STAGE: dict[str | None, Layer] = {
+    "setup": "environment",
+    "export": "model",
+    "import": "importer",
+    "lower": "torch-mlir",
+    "compile": "iree-compiler",
+    "reference": "reference",
+    "run": "iree-runtime",
+    "compare": "iree-compiler",
+}
+_BACK_END_SIGNS = ("note: called from", "hal.executable", "translate executables")
+
+
+def layer_of(finding: Finding, log: Log, result: Result) -> Layer:
+    if finding.layer:
+        return finding.layer
+    if result.stage == "compile":
+        return _compile_layer(finding, log)
+    if result.stage in ("run", "compare") and _ran_without_iree(result):
+        return "torch-mlir"
+    if finding.kind == "exception" and result.stage in ("run", "compare"):
+        return _owner(finding.facets.get("frame")) or "harness"
+    return _BY_STAGE.get(result.stage, "unknown")
+
+
+def opset_verdict(op: str | None, opset: str | None) -> tuple[Layer | None, str]:
+    """For an ONNX op that failed to legalize: the layer, if its opset is to blame, and advice."""
+    if op is None or not op.startswith("onnx."):
+        return None, ""
+    minimum = rules().minimum_opsets.get(op.removeprefix("onnx."), 0)
+    remedy = f"Try --opset {max(minimum, _RECOMMENDED_OPSET)}"
+    if opset is None:
+        known = f"torch-mlir converts {op} from opset {minimum}. {remedy} if the model's is older."
+        return None, known if minimum else ""
+    if int(opset) < minimum:
+        advice = f"The model has opset {opset}; torch-mlir converts {op} from {minimum}. {remedy}."
+        # A model at a current opset is not at fault, though an upgrade works round the gap.
+        return "model" if int(opset) < _RECOMMENDED_OPSET else None, advice
+    if int(opset) <= _LAST_OLD_OPSET:
+        return None, f"The model has opset {opset}. {remedy} before filing this."
+    return None, ""
+
+
+def _compile_layer(finding: Finding, log: Log) -> Layer:
+    """iree-compile holds both torch-mlir and IREE, so the stage alone doesn't tell."""
+    for name in (finding.op, finding.facets.get("frame"), finding.facets.get("at_op")):
+        if owner := _owner(name):
+            return owner
+    if finding.kind in ("diagnostic", "legalize"):
+        if any(sign in log.text for sign in _BACK_END_SIGNS):
+            return "iree-compiler"
+        # After torch-mlir, IREE inlines the entry point, which gives every op a `called from`.
+        return "torch-mlir" if "onnx_op" in finding.facets or "!torch." in finding.ir else "unknown"
+    if finding.kind in ("crash", "assertion", "fatal"):
+        return _stack_layer(log, finding.lines[0])
+    return "unknown" if finding.kind in ("message", "exception", "silent") else "iree-compiler"
+
+
+def _stack_layer(log: Log, start: int) -> Layer:
+    """The first project named in the stack, other than by the path of the program."""
+    for line in log.lines[start : start + 60]:
+        if (
+            "torch::" in line
+            or "TorchTo" in line
+            or "/torch-mlir/" in line
+            or "AutoInputConv" in line
+        ):
+            return "torch-mlir"
+        if "iree_compiler::" in line:
+            break
+    return "iree-compiler"
+
+
+def _owner(name: str | None) -> Layer | None:
+    return next((one.layer for one in rules().owners if name and one.names.search(name)), None)
+
+
+def _ran_without_iree(result: Result) -> bool:
+    commands = [step.command for step in result.steps if step.command]
+    return "lower" in result.passed and bool(commands) and "iree-compile " not in " ".join(commands)

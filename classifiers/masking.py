@@ -1,0 +1,147 @@
+"""A message with its variable parts masked: `N` for a number, `…` for anything else."""
+
+import re
+from functools import lru_cache
+
+HOLE = "…"
+_LONGEST_MESSAGE = 700
+_LONGEST_TITLE = 150
+
+ELEMENT_TYPE = r"(?:[su]?i\d{1,3}|bf16|tf32|f\d{1,3}(?:E\dM\d[A-Z0-9]*)?)"
+_DIALECTS = (
+    "onnx|torch|torch_c|aten|prim|tm_tensor|tosa|stablehlo|chlo|linalg|tensor|arith|math|complex|"
+    "scf|cf|affine|func|builtin|memref|bufferization|vector|index|ub|shape|ml_program|gpu|llvm|"
+    r"nvvm|nvgpu|rocdl|amdgpu|spirv|transform|flow|stream|hal|hal_\w+|util|vm|vmvx|iree_\w+|air|"
+    r"aie\w*|amdaie|arm_\w+|x86\w*|pcf|quant|emitc"
+)
+_NOT_A_FILE = r"(?<!\.mlir)(?<!\.onnx)(?<!\.vmfb)(?<!\.py)(?<!\.cpp)(?<!\.bin)(?<!\.npy)"
+OP_NAME = re.compile(rf"(?:{_DIALECTS})(?:\.[A-Za-z_]\w*)+\b{_NOT_A_FILE}")
+
+# From here on, a message is a printed op, which some releases append and others don't.
+_PRINTED_OP = re.compile(r""":? +(?:%[\w#:]+(?:, %\w+)* = |"[a-z_]+\.[\w.]+"\()""")
+_BRACKETED = re.compile(
+    r"(?:[!#][\w.]+|\b(?:v?tensor|vector|memref|complex|tuple|affine_map|affine_set|dense\w*|array"
+    r"|strided|list|optional))<|\b(?:loc|tensor|seq|array|Size|dtype)\(|[\[{]"
+)
+_PAIRS = {"<": ">", "(": ")", "[": "]", "{": "}"}
+_BRACKETS = {left: re.compile(rf"->|>=|[\{left}\{right}]") for left, right in _PAIRS.items()}
+_QUOTED = re.compile(r"""(?<![\w'"])(?:'([^']*)'|"([^"]*)"|`([^`']*)[`']|‘([^’]*)’)(?!\w)""")
+_NAMING_WORDS = (
+    "name|named|node|input|output|tensor|function|func|global|value|variable|file|initializer|"
+    "graph|dispatch|parameter|key|executable|export|model|module|resource|directory|folder|path|"
+    "scope|entry point|kernel|case|symbol|target|backend|device|mode|got|found"
+)
+_NAMES_SOMETHING = re.compile(rf"\b(?:{_NAMING_WORDS})s?\W{{0,3}}$", re.IGNORECASE)
+_NAME_IN_PARENTHESES = re.compile(
+    r"\b((?i:node|input|output|tensor|initializer|name)) ?\([^\s()]*\)"
+)
+_WORDS = re.compile(r"[A-Za-z_][A-Za-z_:<>= -]*")
+_FOLDER_WITH_SPACES = re.compile(
+    r"(?<![\w/])((?:[A-Z]:)?[/\\][\w./\\-]*\w)(?: [\w()-]+){1,2}(?=[/\\][\w.-]+[/\\.])"
+)
+_TOKEN = re.compile(r"[%@^!#]?[\w$~./\\?+*-](?:[\w$~./\\?+*#%@-]|::?(?=[\w/\\]))*")
+_TYPE = re.compile(
+    rf"(?:[\d?]+x)*{ELEMENT_TYPE}|(?:(?:torch|np|numpy|TensorProto)\.)?"
+    r"(?i:(?:u?int|b?float|complex|fp)\d+\w*)|FLOAT|DOUBLE|BOOL|STRING|torch\.bool"
+)
+_NUMBER = re.compile(
+    r"[#+-]?(?:0[xX][0-9a-fA-F]+|[\d.]+(?:[eE][+-]?\d+)?(?:[KMGT]i?[Bb]?|[bB]|m?s|u|U?L{1,2}|st|nd|rd|th)?)|\?"
+)
+_COUNTED_WORD = re.compile(r"([a-z]{2,})#?\d+|\d+(-?[dD]|-[a-z]+)")
+_FIXED_NAME = re.compile(r"[A-Z][a-z]+(?:[A-Z][a-z]+)*\d[A-Za-z]*")  # Col2Im, Log1p
+_PLAIN = re.compile(
+    r"[A-Za-z_]+(?:(?:-|::|\.)[A-Za-z_]+)*|[a-z]+(?:/[a-z]+){1,2}|-{1,2}[a-z][\w-]*|[-+*/?.]+"
+)
+_FILE = re.compile(r".*\.(?:mlir|mlirbc|onnx|vmfb|irpa|npy|bin|pb|py|so|dll|o|txt|data|json|log)")
+_REPEATS = re.compile(rf"[N{HOLE}](?:(?:, ?| ?x ?| | -> |:)[N{HOLE}])+(?![A-Za-z])")
+_ENCLOSED = re.compile(rf"\((?:{HOLE}|N,?|)\)(?<!\w\(\))|<[N{HOLE}]>")
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!] +(?=[A-Z])")
+_EMPTY_ENDING = re.compile(
+    rf"(?:[,;:]? \(?(?:but )?(?:got|found):? [N{HOLE}]\)?|: [N{HOLE}](?: != N)?|[ .:;,!])$"
+)
+
+
+@lru_cache(maxsize=4096)
+def mask(message: str) -> str:
+    """What is left of `message` once positions, names, shapes, sizes and types are gone."""
+    text = _PRINTED_OP.split(message[:_LONGEST_MESSAGE], maxsplit=1)[0]
+    text = _mask_brackets(text.replace(" [...] ", f" {HOLE} "))
+    text = _QUOTED.sub(_mask_quoted, text)
+    text = _NAME_IN_PARENTHESES.sub(rf"\1 {HOLE}", text)
+    text = _FOLDER_WITH_SPACES.sub(r"\1", text)
+    text = " ".join(_TOKEN.sub(lambda token: _mask_token(token[0]), text).split())
+    for _ in range(3):  # Lists nest: `(T, T) -> (T)`.
+        text = _ENCLOSED.sub(HOLE, _REPEATS.sub(_collapse, text))
+    text = _first_sentence(text)
+    while (shorter := _EMPTY_ENDING.sub("", text)) != text:
+        text = shorter
+    return shorten(text)
+
+
+def shorten(title: str) -> str:
+    """`title`, cut at a word if it is too long for a table."""
+    if len(title) <= _LONGEST_TITLE:
+        return title
+    return f"{title[:_LONGEST_TITLE].rsplit(' ', 1)[0]} {HOLE}"
+
+
+def _collapse(run: re.Match[str]) -> str:
+    start = run.start()
+    inside_word = start > 0 and run.string[start - 1].isalpha()
+    return run[0] if inside_word else HOLE if HOLE in run[0] else "N"
+
+
+def _mask_brackets(text: str) -> str:
+    """Types, attributes, shapes and dictionaries, however deeply they nest."""
+    pieces, position = [], 0
+    while opening := _BRACKETED.search(text, position):
+        pieces += [text[position : opening.start()], HOLE]
+        left, depth, position = opening[0][-1], 1, len(text)
+        for bracket in _BRACKETS[left].finditer(text, opening.end()):
+            depth += (bracket[0] == left) - (bracket[0] == _PAIRS[left])
+            if depth == 0:
+                position = bracket.end()
+                break
+    return "".join(pieces) + text[position:]
+
+
+def _mask_quoted(quoted: re.Match[str]) -> str:
+    """Ops and the tool's own vocabulary stay. Names that come from the model go."""
+    content = quoted[quoted.lastindex or 0]
+    if OP_NAME.fullmatch(content) and not _TYPE.fullmatch(content):
+        return content
+    before = quoted.string[max(quoted.start() - 20, 0) : quoted.start()]
+    if _NAMES_SOMETHING.search(before) or content == "index" or not _WORDS.fullmatch(content):
+        return HOLE
+    return f"'{content}'"
+
+
+@lru_cache(maxsize=8192)
+def _mask_token(token: str) -> str:
+    word = token.rstrip(".") or token
+    return _mask_word(word) + token[len(word) :]
+
+
+def _mask_word(word: str) -> str:
+    if word.strip(".") and _NUMBER.fullmatch(word):
+        return "N"
+    if _TYPE.fullmatch(word):
+        return HOLE
+    if OP_NAME.fullmatch(word) or _FIXED_NAME.fullmatch(word):
+        return word
+    if counted := _COUNTED_WORD.fullmatch(word):
+        return f"{counted[1]} N" if counted[1] else f"N{counted[2]}"
+    if _PLAIN.fullmatch(word) and not _FILE.fullmatch(word):
+        return word
+    label, colon, rest = word.partition(":")
+    if colon and len(label) > 1 and label.isalpha() and not rest.startswith((":", "/")):
+        return f"{label}: {_mask_word(rest)}"
+    return HOLE
+
+
+def _first_sentence(text: str) -> str:
+    """Later sentences are advice, which releases reword freely."""
+    for end in _SENTENCE_END.finditer(text):
+        if text.count(" ", 0, end.start()) >= 5:
+            return text[: end.start()]
+    return text

@@ -1,0 +1,83 @@
+"""From a result to its signature: parse, then rules first and the masked message second."""
+
+import hashlib
+import re
+from functools import lru_cache
+
+from classifiers.facets import facets_of
+from classifiers.finding import Finding
+from classifiers.layers import layer_of, opset_verdict
+from classifiers.log import Log
+from classifiers.masking import mask, shorten
+from classifiers.parsers import find_cause
+from classifiers.rules import Family, find_family, rules
+from classifiers.signature import Signature
+from runner.evidence import DEFAULT_LIMIT, clip, excerpt_text
+from runner.results import Result
+
+_LONGEST_EVIDENCE = 4 * DEFAULT_LIMIT  # Leaves room for follow-ups below a full excerpt.
+_LONGEST_MATCHED = 400
+_LONGEST_SLUG = 40
+_FILLER = {"failed", "to", "the", "a", "an", "of", "in", "is", "be", "n", "and", "with", "op"}
+
+
+def classify(result: Result) -> Signature:
+    """The signature of a failed result. It depends on nothing but the result and the rules."""
+    log = read_log(result)
+    finding = find_cause(log, result)
+    family, title, identity = _name(finding)
+    facets = facets_of(finding, log, result)
+    layer = (family and family.layer) or layer_of(finding, log, result)
+    advice = (family and family.advice) or rules().advice.get(finding.kind, "")
+    if finding.kind == "legalize":
+        blamed, opset_advice = opset_verdict(finding.op, facets.get("opset"))
+        layer, advice = blamed or layer, opset_advice or advice
+    at = finding.lines[0] if finding.lines else None
+    return Signature(
+        id=identity,
+        title=title,
+        kind=family.name if family else finding.kind,
+        layer=layer,
+        weak=family.weak if family else finding.weak,
+        op=finding.op or facets.get("onnx_op"),
+        facets=facets,
+        message=finding.message if at is None else clip(_from_severity(log.line(at)), 600),
+        line=at if len(result.evidence) <= _LONGEST_EVIDENCE else None,
+        advice=advice,
+        why=f"{finding.why}; built-in rule {family.name}." if family else f"{finding.why}.",
+    )
+
+
+def read_log(result: Result) -> Log:
+    evidence = result.evidence
+    return Log(evidence if len(evidence) <= _LONGEST_EVIDENCE else excerpt_text(evidence))
+
+
+def _name(finding: Finding) -> tuple[Family | None, str, str]:
+    """The family, title and id. A family's id rests on its name, so its title can be improved."""
+    known = find_family(finding.kind, finding.message[:_LONGEST_MATCHED])
+    if known is None:
+        title = finding.title or (finding.prefix + mask(finding.message)).rstrip(": ")
+        return None, title or "unreadable error text", _make_id(title)
+    family, groups = known
+    values = {"op": finding.op or "an op", **groups}
+    if "{masked}" in family.title:
+        values["masked"] = mask(finding.message)
+    used = [value for name, value in sorted(values.items()) if f"{{{name}}}" in family.title]
+    identity = _make_id(" ".join([family.name, *used])) if used else family.name
+    return family, shorten(family.title.format_map(values)), identity
+
+
+@lru_cache(maxsize=4096)
+def _make_id(identity: str) -> str:
+    """Readable words, then a digest that keeps similar identities apart."""
+    words = [word for word in re.findall(r"[a-z0-9]+", identity.lower()) if word not in _FILLER]
+    slug = "-".join(words) or "error"
+    if len(slug) > _LONGEST_SLUG:
+        slug = slug[: _LONGEST_SLUG + 1].rsplit("-", 1)[0][:_LONGEST_SLUG]
+    return f"{slug}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:6]}"
+
+
+def _from_severity(line: str) -> str:
+    """A diagnostic without the position before it."""
+    return line.partition(": error: ")[2] or line

@@ -1,0 +1,57 @@
+"""One parser per form of output, and the order in which their findings outrank each other."""
+
+from collections.abc import Callable
+
+from classifiers.finding import Finding
+from classifiers.log import Log
+from classifiers.parsers import (
+    crash,
+    gpu,
+    linker,
+    mlir,
+    numerics,
+    onnx_errors,
+    plain,
+    process,
+    python,
+    status,
+)
+from runner.results import Result
+
+Parser = Callable[[Log, Result], Finding | None]
+
+# Inner tools come before outer ones, as a traceback or a pytest report only wraps their output.
+_PARSERS: tuple[Parser, ...] = (
+    process.parse_limit,
+    numerics.parse_comparison,
+    process.parse_runner_message,
+    gpu.parse,
+    crash.parse,
+    linker.parse,
+    mlir.parse,
+    status.parse,
+    onnx_errors.parse,
+    numerics.parse_report,
+    process.parse_reported_limit,
+    python.parse,
+    mlir.parse_wrapper,
+    numerics.parse_stage,
+    plain.parse_error_line,
+    process.parse_signal,
+    python.parse_wrapper,
+    plain.parse_last_line,
+)
+
+
+def find_cause(log: Log, result: Result) -> Finding:
+    """The finding that best explains the failure."""
+    if log.text:
+        for parse in _PARSERS:
+            if finding := parse(log, result):
+                return finding
+    return (
+        process.parse_limit(log, result)
+        or numerics.parse_comparison(log, result)
+        or process.parse_signal(log, result)
+        or process.silence(result)
+    )

@@ -1,0 +1,133 @@
+"""Stack frames from LLVM, sanitizers and debuggers, on Linux, macOS and Windows."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from classifiers.log import Log
+from classifiers.rules import rules
+
+_FRAME = re.compile(
+    r"""\s*(?:
+        (?:\*\ )?(?:frame\ )?\#\d+:?\s+(?:0x[0-9a-fA-F]+\s*(?:in\ |[\w.+-]+`(?!anon))?|(?=[\w:]+\ \())
+      | \d+\s+\S+\s+0x[0-9a-fA-F]{6,}\s*                 # without a symbolizer, and macOS
+      | 0x[0-9A-Fa-f]{8,},?\ (?:\(0x[^)]*\),?\ ?)?(?=\S)  # Windows
+    )""",
+    re.VERBOSE,
+)
+_OFFSET = re.compile(r" \+ (0x[0-9A-Fa-f]+|\d+)(?: bytes?\(s\)|$)")
+_WINDOWS_MODULE = re.compile(
+    r"^.*?\.(?:dll|exe|pyd)\(0x\w+\) \+ 0x\w+ bytes?\(s\),? ?", re.IGNORECASE
+)
+_LARGEST_FUNCTION = 0x10000  # Further from its symbol, an address is in some stripped function.
+_ANONYMOUS = re.compile(r"\(anonymous namespace\)|`anonymous[ -]namespace'|\{anonymous\}")
+_NOISE = re.compile(r"\[abi:\w+\]|decltype\(auto\)|operator ?(?:\(\)|<<|>>|->|<=?|>=?)")
+_CALLBACK = re.compile(r"::callback_fn<|_Function_handler<")
+_LAMBDA = re.compile(r"::(?:\$_\d+|'lambda|\{lambda|<lambda|`\d+')")
+_BRACKET = re.compile(r"[<>(),]")
+_QUALIFIED = re.compile(
+    r"(?<![\w./\\:+-])[A-Za-z_~][\w:~]*(?=\(|$| \(| [^\s(]*[./\\]\S*| at | \+ )"
+)
+_MANGLED = re.compile(r"_?_Z(?:Z?N[KV]?|L)?(?=\d)")
+_OWN_CLASS = re.compile(r"(?:Pass|Pattern|Conversion|Converter|Lowering)$|^Convert[A-Z]")
+_ENTRY_POINTS = {"matchAndRewrite", "rewrite", "match", "runOnOperation"}
+_DEEPEST = 60
+_UNKNOWN_FRAMES_ALLOWED = 2
+
+
+class Frame(NamedTuple):
+    at: int
+    function: str  # Qualified, without template arguments or parameters; empty if unknown.
+
+    @property
+    def name(self) -> str:
+        """The part that inlining and a change of namespace leave alone."""
+        *scopes, function = self.function.split("::")
+        owner = scopes[-1] if scopes else ""
+        if not owner[:1].isupper() or rules().namespaces.fullmatch(owner):
+            return function
+        private = len(scopes) > 1 and scopes[-2] == "_"
+        if private or function in _ENTRY_POINTS or _OWN_CLASS.search(owner):
+            return owner
+        return f"{owner}::{function}"
+
+
+def culprit(log: Log, start: int) -> Frame | None:
+    """The innermost frame that is particular to this crash, if the symbols can be trusted."""
+    unknown = 0
+    fallback = None
+    for frame in frames(log, start):
+        if not frame.function:
+            unknown += not rules().system_libraries.search(log.lines[frame.at])
+            if unknown > _UNKNOWN_FRAMES_ALLOWED:
+                break
+        elif rules().signal_frames.match(frame.function):
+            unknown = 0
+        elif rules().outer_frames.match(frame.function):
+            break
+        elif not rules().generic_frames.match(frame.function):
+            return frame
+        else:
+            fallback = fallback or frame
+    return fallback
+
+
+def frames(log: Log, start: int) -> Iterator[Frame]:
+    seen = 0
+    for at in range(start, len(log.lines)):
+        if frame := _FRAME.match(log.lines[at]):
+            yield Frame(at, _function(log.lines[at][frame.end() :].rstrip()))
+            seen += 1
+            if seen == _DEEPEST:
+                return
+
+
+@lru_cache(maxsize=4096)
+def _function(symbol: str) -> str:
+    symbol = _WINDOWS_MODULE.sub("", symbol) if "byte" in symbol else symbol
+    offset = _OFFSET.search(symbol)
+    if offset and int(offset[1], 16 if "x" in offset[1] else 10) > _LARGEST_FUNCTION:
+        return ""
+    if mangled := _MANGLED.match(symbol):
+        return _demangle(symbol[mangled.end() :])
+    symbol = _NOISE.sub("call", _ANONYMOUS.sub("_", symbol).replace("[abi:cxx11]", ""))
+    if symbol.startswith(("(", "/", "<", "?")):
+        return ""
+    if callback := _CALLBACK.search(symbol):
+        # The wrapper is generic. The function that defines the callback is its last argument.
+        symbol = _last_argument(symbol[callback.end() :])
+    symbol = _LAMBDA.split(_without_templates(symbol), maxsplit=1)[0]
+    name = _QUALIFIED.search(symbol)
+    return name[0].removesuffix("::call").strip(":") if name else ""
+
+
+def _last_argument(arguments: str) -> str:
+    depth = start = 0
+    for bracket in _BRACKET.finditer(arguments):
+        depth += (bracket[0] in "<(") - (bracket[0] in ">)")
+        if depth < 0:
+            return arguments[start : bracket.start()].strip()
+        if depth == 0 and bracket[0] == ",":
+            start = bracket.end()
+    return arguments[start:].strip()
+
+
+def _without_templates(symbol: str) -> str:
+    pieces, depth = [], 0
+    for piece in re.split(r"([<>])", symbol.replace("::<lambda", "::{lambda")):
+        depth += piece == "<"
+        if depth == 0:
+            pieces.append(piece)
+        depth -= piece == ">" and depth > 0
+    return "".join(pieces)
+
+
+def _demangle(nested: str) -> str:
+    """The scopes of an Itanium name, each written as its length and its text."""
+    scopes = []
+    while length := re.match(r"L?(\d{1,3})", nested):
+        end = length.end() + int(length[1])
+        scope, nested = nested[length.end() : end], nested[end:]
+        scopes.append("_" if scope.startswith("_GLOBAL__N") else scope)
+    return "::".join(scopes)

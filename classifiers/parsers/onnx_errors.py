@@ -1,0 +1,58 @@
+"""Errors from ONNX Runtime, and from onnx's checker, shape inference and version converter."""
+
+import re
+
+from classifiers.finding import Finding
+from classifiers.log import Log
+from runner.results import Result
+
+_RUNTIME = re.compile(r"\[ONNXRuntimeError\] : \d+ : (\w+) : (.*)")
+_ONNX = re.compile(r"(?:\bonnx[\w.]*\.|^\s*)(ValidationError|InferenceError|ConvertError): (.*)")
+_CONVERTER = re.compile(r"version_converter.*?: Assertion `.*?` failed:? ?(.*)")
+_OP = re.compile(
+    r"while running (\w+) node|implementation for (?:the node .*?:)?(\w+)\(|\bOp \((\w+)\)"
+    r"|op_type: ?(\w+)|OpType: (\w+)|Optype \((\w+)\)|of operator \((\w+)\)"
+    r"|No Op registered for (\w+)|schema\((?:[\w.]*::)?(\w+):"
+)
+# What stands between the code and the cause: where the model is, which node, and C++ positions.
+_PREAMBLES = re.compile(
+    r"^(?:Load model from .*? failed:|.*?Status Message:|Exception during initialization:"
+    r"|This is an invalid model\.|In Node, .*? , Error|Error in Node:\S* :|Type Error:"
+    r"|Node ?\(.*?\) Op \(\w+\)|Node:\S+|Inference error\(s\):|\(op_type:[^)]*\):"
+    r"|\[\w+Error\]|\S+\.(?:cc|h|cpp):\d+ (?:.*?\)(?: const)?(?: \[with .*?\])?|\S+)(?= |$)"
+    r"|.{1,200}? was false\.(?= +\S))\s*"
+)
+
+
+def parse(log: Log, result: Result) -> Finding | None:
+    # The last one, since an earlier error may have been caught and retried another way.
+    for at, error in reversed(list(log.matches(_RUNTIME, "[ONNXRuntimeError]"))):
+        finding = _read(log, at, error[2], "onnxruntime")
+        finding.facets["status"] = error[1]
+        return finding
+    for at, error in log.matches(_ONNX, "ValidationError", "InferenceError", "ConvertError"):
+        return _read(log, at, error[2], "onnx")
+    for at, error in log.matches(_CONVERTER, "version_converter"):
+        finding = Finding("onnx", error[1], (at,), prefix="opset upgrade: ", layer="model")
+        finding.why = "An error from onnx's version converter"
+        return finding
+    return None
+
+
+def read_message(message: str) -> tuple[str, str | None]:
+    """The cause without its preambles, and the op that it concerns."""
+    named = _OP.search(message)
+    cause = message.strip()
+    while (shorter := _PREAMBLES.sub("", cause)) and shorter != cause:
+        cause = shorter
+    return cause, f"onnx.{named[named.lastindex or 0]}" if named else None
+
+
+def _read(log: Log, at: int, message: str, tool: str) -> Finding:
+    context = [below for below in range(at + 1, at + 4) if "==> Context" in log.line(below)]
+    cause, op = read_message(message)
+    op = op or next((read_message(log.line(below))[1] for below in context), None)
+    finding = Finding(tool, cause, (at, *context), op=op, why=f"An error from {tool}")
+    finding.prefix = f"{tool}, {op}: " if op else f"{tool}: "
+    finding.layer = "reference" if tool == "onnxruntime" else "model"
+    return finding

@@ -1,0 +1,64 @@
+"""Output in no known form. It still gets a signature of its own, from its likeliest line."""
+
+import re
+from collections.abc import Iterator
+
+from classifiers.finding import Finding
+from classifiers.log import Log
+from classifiers.masking import mask
+from classifiers.parsers.process import SIGNAL_LINE, signal_name
+from classifiers.rules import rules
+from runner.results import Result
+
+_SEVERITY = re.compile(r"(?i)(?:^|[\s:\[])(?:fatal error|error|fatal|panic)\s?[:\]]\s*(?=\S)")
+_COMPLAINT = re.compile(
+    r"(?i)\b(?:error|fail(?:ed|ure)?|cannot|can't|could not|couldn't|unable|invalid|unknown|"
+    r"unsupported|unhandled|unimplemented|not (?:found|supported|implemented)|no such|no space|"
+    r"denied|corrupt\w*|double free|smashing|out of memory|missing|must|expected)\b"
+)
+_PROGRAM = re.compile(
+    r"^(?:\S*[/\\])?(?:iree|torch-mlir|python|bash|sh)[\w.-]*: (?:line \d+: |\d+: )?"
+)
+_LETTERS = re.compile(r"[A-Za-z]{3}")
+
+
+def parse_error_line(log: Log, result: Result) -> Finding | None:
+    """The first line marked as an error, or else the first that complains."""
+    lines = list(_telling_lines(log))
+    for at, line in lines:
+        if severity := _SEVERITY.search(line, 0, 200):
+            return _finding(line[severity.end() :], at, "The first line marked as an error")
+    for at, line in lines:
+        if _COMPLAINT.search(line):
+            return _finding(line, at, "The first line that reads like an error")
+    return None
+
+
+def parse_last_line(log: Log, result: Result) -> Finding | None:
+    lines = list(_telling_lines(log)) or [
+        (at, line) for at, line in enumerate(log.lines) if rules().wrappers.search(line[:300])
+    ]
+    if not lines or signal_name(log, result):
+        return None
+    at, line = lines[-1]
+    finding = _finding(line, at, "No line reads like an error, so this is the last one printed")
+    finding.weak = True
+    return finding
+
+
+def _telling_lines(log: Log) -> Iterator[tuple[int, str]]:
+    for at, whole in enumerate(log.lines):
+        line = whole.strip()[:600]
+        if not _LETTERS.search(line) or line.count("�") > 2 or log.line(at + 1).startswith("^"):
+            continue
+        if not (
+            rules().chatter.search(line)
+            or rules().wrappers.search(line)
+            or SIGNAL_LINE.search(line)
+        ):
+            yield at, line
+
+
+def _finding(line: str, at: int, why: str) -> Finding:
+    message = _PROGRAM.sub("", line)
+    return Finding("message", message, (at,), weak=not _LETTERS.search(mask(message)), why=why)

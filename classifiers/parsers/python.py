@@ -1,0 +1,94 @@
+"""Python tracebacks, chained or not, and the short form that pytest prints."""
+
+import re
+from typing import NamedTuple
+
+from classifiers.finding import Finding
+from classifiers.log import Log
+from classifiers.rules import rules
+from runner.results import Result
+
+_EXCEPTION = re.compile(r"[\s|]*(?:[\w<>]+\.)*([A-Za-z_]\w*)(?:: ?(.*))?$")
+_EXCEPTION_NAME = re.compile(r"[A-Z]\w*(?:Error|Exception)")
+_FRAME = re.compile(r'([\s|]*)File "(.*)", line \d+(?:, in (\S+))?')
+# Their message is a value or a stock phrase, so only the function tells two apart.
+_SAYS_LITTLE = {"KeyError", "IndexError", "ZeroDivisionError", "RecursionError", "StopIteration"}
+
+
+class _Raised(NamedTuple):
+    at: int
+    name: str
+    message: str
+    frame: int | None
+
+
+def parse(log: Log, result: Result) -> Finding | None:
+    """The last exception, unless it only says that something else failed."""
+    raised = _exceptions(log)
+    is_wrapper = rules().python_wrappers.search
+    causes = [one for one in raised if not is_wrapper(f"{one.name}: {one.message[:300]}")]
+    if len(causes) > 1 and rules().vague_exceptions.fullmatch(causes[-1].message):
+        causes.pop()
+    return _read(log, causes[-1]) if causes else None
+
+
+def parse_wrapper(log: Log, result: Result) -> Finding | None:
+    """An exception that reports another program's failure, when that program said nothing."""
+    raised = _exceptions(log)
+    if not raised:
+        return None
+    finding = _read(log, raised[-1])
+    finding.weak = True
+    return finding
+
+
+def _exceptions(log: Log) -> list[_Raised]:
+    found = {}
+    for frame in log.having('File "'):
+        if raised := _raised_after(log, frame):
+            found[raised.at] = raised
+    for at in log.having("Error", "Exception"):
+        line = None if at in found else _EXCEPTION.match(log.lines[at])
+        if line and _EXCEPTION_NAME.fullmatch(line[1]):
+            found[at] = _raised(at, line, None)
+    return [found[at] for at in sorted(found)]
+
+
+def _raised_after(log: Log, frame: int) -> _Raised | None:
+    """The exception below the innermost frame: the first line that is indented less."""
+    header = _FRAME.match(log.lines[frame])
+    if header is None:
+        return None
+    for at in range(frame + 1, min(frame + 12, len(log.lines))):
+        line = log.lines[at]
+        if _FRAME.match(line):
+            break
+        if line.strip() and len(line) - len(line.lstrip(" |")) < len(header[1]):
+            exception = _EXCEPTION.match(line)
+            return _raised(at, exception, frame) if exception else None
+    return None
+
+
+def _raised(at: int, line: re.Match[str], frame: int | None) -> _Raised:
+    return _Raised(at, line[1], (line[2] or "").strip(), frame)
+
+
+def _read(log: Log, raised: _Raised) -> Finding:
+    finding = Finding("exception", raised.message, (raised.at,), prefix=f"{raised.name}: ")
+    finding.facets["exception"] = raised.name
+    finding.why = "The last exception that is no wrapper"
+    function = None
+    if raised.frame is not None and (frame := _FRAME.match(log.lines[raised.frame])):
+        function = frame[3]
+        finding.lines += (raised.frame,)
+        finding.facets["frame"] = f"{_module(frame[2])}:{function}"
+    if raised.name in _SAYS_LITTLE or not raised.message:
+        finding.title = f"{raised.name} in {function}" if function else raised.name
+        finding.weak = function is None
+    return finding
+
+
+def _module(path: str) -> str:
+    """A file's path inside its package, or else its name."""
+    _, marker, inside = path.replace("\\", "/").rpartition("-packages/")
+    return inside if marker else inside.rpartition("/")[2]

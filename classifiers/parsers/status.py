@@ -1,0 +1,34 @@
+"""IREE status errors: `file.c:12: CODE; message; annotation; ...`."""
+
+import re
+
+from classifiers.finding import Finding
+from classifiers.log import Log
+from runner.results import Result
+
+_CODES = (
+    "CANCELLED|UNKNOWN|INVALID_ARGUMENT|DEADLINE_EXCEEDED|NOT_FOUND|ALREADY_EXISTS|"
+    "PERMISSION_DENIED|RESOURCE_EXHAUSTED|FAILED_PRECONDITION|ABORTED|OUT_OF_RANGE|UNIMPLEMENTED|"
+    "INTERNAL|UNAVAILABLE|DATA_LOSS|UNAUTHENTICATED|DEFERRED|INCOMPATIBLE"
+)
+_STATUS = re.compile(rf"(?:^\s*|: )({_CODES})(?:;\s*(.*)|(?<=[A-Z])\s*$)")
+_MARKERS = tuple(_CODES.split("|"))
+_NATIVE_CALL = re.compile(r"while invoking native function ([\w.]+)")
+_ANNOTATION = re.compile(r"while (?:invoking|calling)|invoking function|$")
+
+
+def parse(log: Log, result: Result) -> Finding | None:
+    for at, status in log.matches(_STATUS, *_MARKERS):
+        code, rest = status[1], status[2] or ""
+        message = rest.partition(";")[0].strip()
+        finding = Finding("status", rest, (at,), facets={"status": code})
+        finding.why = "A runtime status, without the annotations that callers added"
+        if call := _NATIVE_CALL.search(rest):
+            finding.facets["native_call"] = call[1]
+        if _ANNOTATION.match(message):
+            finding.title = f"{code} in {call[1]}" if call else f"{code} with no message"
+            finding.weak = True
+        else:
+            finding.message, finding.prefix = message, f"{code}: "
+        return finding
+    return None

@@ -1,0 +1,90 @@
+"""`rules.toml`, loaded and compiled."""
+
+import re
+import tomllib
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from classifiers.signature import Layer
+from runner.follow_ups import FollowUp
+
+RULES_PATH = Path(__file__).with_name("rules.toml")
+
+
+class Patterns:
+    """One regular expression, or a list of alternatives."""
+
+    def __init__(self, source: str | list[str]) -> None:
+        compiled = re.compile(source if isinstance(source, str) else "|".join(source))
+        self.search, self.match, self.fullmatch = (
+            compiled.search,
+            compiled.match,
+            compiled.fullmatch,
+        )
+
+
+class Family(Struct, frozen=True, forbid_unknown_fields=True):
+    """A known kind of failure. The head of `rules.toml` explains the fields."""
+
+    name: str
+    title: str
+    pattern: Patterns
+    layer: Layer | None = None
+    kinds: tuple[str, ...] = ()
+    advice: str = ""
+    weak: bool = False
+
+
+class Owner(Struct, frozen=True, forbid_unknown_fields=True):
+    """The layer that ops or stack frames belong to."""
+
+    layer: Layer
+    names: Patterns
+
+
+class Rules(Struct, frozen=True, forbid_unknown_fields=True):
+    version: int
+    wrappers: Patterns
+    python_wrappers: Patterns
+    vague_exceptions: Patterns
+    chatter: Patterns
+    false_leads: Patterns
+    signal_frames: Patterns
+    system_libraries: Patterns
+    generic_frames: Patterns
+    outer_frames: Patterns
+    shared_frames: Patterns
+    namespaces: Patterns
+    generic_assertions: Patterns
+    advice: dict[str, str]
+    minimum_opsets: dict[str, int]
+    renamed: dict[str, str]
+    follow_ups: tuple[FollowUp, ...] = msgspec.field(name="follow_up")
+    owners: tuple[Owner, ...] = msgspec.field(name="owner")
+    families: tuple[Family, ...] = msgspec.field(name="family")
+
+
+@cache
+def rules() -> Rules:
+    data = tomllib.loads(RULES_PATH.read_text(encoding="utf-8"))
+    return msgspec.convert(data, Rules, dec_hook=lambda _, value: Patterns(value))
+
+
+@lru_cache(maxsize=4096)
+def find_family(kind: str, message: str) -> tuple[Family, dict[str, Any]] | None:
+    """The first family that `message` belongs to, with the groups that its pattern captured."""
+    for family in _families_of(kind):
+        if found := family.pattern.search(message):
+            return family, found.groupdict("")
+    return None
+
+
+@cache
+def _families_of(kind: str) -> list[Family]:
+    """The runner's own reports and wrong values belong only to families that ask for them."""
+    general = kind not in ("setup", "harness", "numerics", "legalize", "false-lead", "silent")
+    return [one for one in rules().families if kind in one.kinds or (general and not one.kinds)]
