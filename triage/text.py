@@ -1,6 +1,12 @@
 """Text from logs and models, made safe to show."""
 
 import re
+from collections.abc import Sequence
+
+FIRST_STEPS = """\
+  triage demo          run a built-in sample of models
+  triage run SOURCE    run your own: a .onnx file, a folder, a suite, or onnx:node
+  triage import PATH   read another tool's results, or plain logs"""
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)")
 # Controls other than tab and newline, line separators, direction overrides, and lone surrogates.
@@ -34,3 +40,42 @@ def some(names: list[str], limit: int = 5) -> str:
     """`a, b, c and 4 more`."""
     shown = ", ".join(names[:limit])
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+
+
+def width_of(text: str) -> int:
+    """In terminal cells."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def clip(text: str, width: int) -> str:
+    """`text` in at most `width` cells. A name loses its middle, since names differ at the end."""
+    if width_of(text) <= width:
+        return text
+    if " " in text:
+        # Most titles start like this, and the words that tell them apart come after.
+        short = re.sub(r"^(\W*)failed to ", r"\1", text)
+        return short if width_of(short) <= width else _start(short, width - 1) + "…"[:width]
+    head = _start(text, (width - 1) * 2 // 5)
+    return head + "…"[:width] + _start(text[::-1], width - 1 - width_of(head))[::-1]
+
+
+def _start(text: str, width: int) -> str:
+    text = text[: max(width, 0)]
+    while text and width_of(text) > width:
+        text = text[:-1]
+    return text
+
+
+def fit_widths(wanted: Sequence[int], least: Sequence[int], room: int) -> list[int]:
+    """Column widths within `room` if their `least` allow it. The one with most to spare gives."""
+    widths = [min(width, max(room, floor)) for width, floor in zip(wanted, least, strict=True)]
+    for _ in range(sum(widths) - room):
+        loosest = max(range(len(widths)), key=lambda i: widths[i] / max(least[i], 1))
+        if widths[loosest] <= least[loosest]:
+            break
+        widths[loosest] -= 1
+    return widths

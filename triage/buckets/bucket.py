@@ -1,5 +1,7 @@
 """Failures, and the buckets that hold them."""
 
+import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -39,7 +41,13 @@ class Failure(Struct, frozen=True):
 
     @property
     def op(self) -> str | None:
-        return self.facets.get("op")
+        found = self.learned.facets.get("op") if self.learned else None
+        return found or self.signature.op
+
+    @property
+    def ops(self) -> tuple[str, str]:
+        """The op that failed, and the model's only op, which it came from. Empty if unknown."""
+        return self.op or "", self.signature.facets.get("onnx_op", "")
 
     @property
     def layer(self) -> Layer:
@@ -60,6 +68,12 @@ class Bucket:
     muted: bool = False
     chosen_layer: Layer | None = None  # People's word, which wins.
     aliases: tuple[str, ...] = ()  # The ids of the buckets that were merged into it.
+
+    @property
+    def short_id(self) -> str:
+        """Six characters that are enough to type: the digest that ends the id, or one of it."""
+        digest = re.search(r"-([0-9a-f]{6})$", self.id)
+        return digest[1] if digest else hashlib.sha256(self.id.encode()).hexdigest()[:6]
 
     @property
     def count(self) -> int:

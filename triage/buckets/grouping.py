@@ -55,16 +55,16 @@ def dormant(buckets: Iterable[Bucket], issue_map: IssueMap) -> list[Bucket]:
 
 
 def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
-    """By id, former id or title; else by the start of an id, or a part of a title, if unique."""
+    """By id, former id or title; else by the start of an id or words of a title, if unique."""
     typed = " ".join(text.split()).casefold()
     tests: tuple[Callable[[Bucket], bool], ...] = (
         lambda b: b.id == text,
         lambda b: typed in (name.casefold() for name in (b.id, *b.aliases)),
         lambda b: b.title.casefold() == typed,
+        lambda b: typed == b.short_id,
         lambda b: typed in b.signatures,
         lambda b: b.id.casefold().startswith(typed),
         lambda b: f" {op_key(typed)} " in f" {b.title.casefold()} ".replace(" onnx.", " "),
-        lambda b: typed in b.title.casefold(),
     )
     for test in tests if typed else ():
         found = [bucket for bucket in buckets if test(bucket)]

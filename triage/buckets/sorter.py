@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
@@ -82,7 +83,11 @@ class Sorter:
         if rule:
             verb = "it matches the rule of" if first else "it was split off into"
             return f"{verb} {bucket_id} ({rule.description})"
-        return "it has this signature" if first else f"that bucket was merged into {bucket_id}"
+        return (
+            "no rule moves it from that signature's own bucket"
+            if first
+            else f"that bucket was merged into {bucket_id}"
+        )
 
 
 def matches(rule: Rule, failure: Failure) -> bool:
@@ -91,13 +96,15 @@ def matches(rule: Rule, failure: Failure) -> bool:
         return False
     if rule.stages and failure.stage not in rule.stages:
         return False
-    if rule.ops and op_key(failure.op or "") not in rule.ops:
+    if rule.ops and not any(
+        same_value(op_key(op), want) for op in failure.ops if op for want in rule.ops
+    ):
         return False
     if rule.cases and not rule.cases.match(result.case):
         return False
     for name, wanted in rule.facets.items():
         value = facet_value(failure, name)
-        if not any(_same_value(value, one) for one in wanted):
+        if not any(same_value(value, one) for one in wanted):
             return False
     # The message is the causal line without the colour codes and wrapping that evidence may have.
     return not rule.regex or any(map(rule.regex.finds, (signature.message, result.evidence)))
@@ -105,14 +112,20 @@ def matches(rule: Rule, failure: Failure) -> bool:
 
 def facet_value(failure: Failure, name: str) -> str:
     """Empty if the failure lacks the facet. An attribute may go without `attrs.`."""
+    if name == "stage":
+        return failure.stage
     facets = failure.facets
     return facets.get(name) or facets.get(f"attrs.{name}", "")
 
 
-def _same_value(value: str, wanted: str) -> bool:
-    if value.casefold() == wanted.strip().casefold():
+def same_value(value: str, wanted: str) -> bool:
+    """Whatever the letter case and spacing, and however a number is written. `*` is anything."""
+    value, wanted = (text.casefold().replace(" ", "") for text in (value, wanted))
+    if value == wanted:
         return True
+    if "*" in wanted:
+        return bool(value) and fnmatchcase(value, wanted.replace("[", "[[]").replace("?", "[?]"))
     try:
-        return math.isclose(float(value), float(wanted), rel_tol=1e-6) and "." in value + wanted
+        return "." in value + wanted and math.isclose(float(value), float(wanted), rel_tol=1e-7)
     except ValueError:
         return False

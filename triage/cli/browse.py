@@ -1,3 +1,235 @@
+"""Listing snapshots, results and buckets."""
+
+import sys
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Annotated
+
+import msgspec
 import typer
 
+from runner.results import STAGES
+from triage import issue_map
+from triage.buckets import Bucket, describe
+from triage.buckets.board import Board, describe_run, snapshot_state
+from triage.buckets.lookup import Lookup
+from triage.buckets.query import Term, parse_query, select
+from triage.buckets.rule_report import report_rules
+from triage.cli import show
+from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.terminal import Column, echo, print_table, terminal_width, wrap
+from triage.funnel import funnel
+from triage.issue_map.github_schema import one_of
+from triage.issue_map.model import parse_layer
+from triage.snapshots import find_snapshot, list_snapshots
+from triage.text import FIRST_STEPS, one_line, plural, some
+from triage.workspace import Workspace
+
 app = typer.Typer()
+
+_ROOMY = 130  # A terminal this wide shows layers, and the repositories of issues.
+
+StageOption = Annotated[
+    list[str] | None, typer.Option("--stage", metavar="STAGE", help="Only this stage; repeatable.")
+]
+
+
+def open_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> None:
+    """The TUI on a terminal; else the funnel and the buckets."""
+    if snapshot_id is None and not list_snapshots(workspace):
+        issue_map.load(workspace)
+        echo(f"No snapshots in {workspace.root} yet.\n\n{FIRST_STEPS}")
+    elif sys.stdin.isatty() and sys.stdout.isatty():
+        from triage.tui import launch
+
+        launch(workspace, snapshot_id)
+    else:
+        board = Board.open(workspace, snapshot_id)
+        print_buckets(board, board.buckets)
+
+
+@app.command()
+def snapshots(
+    context: typer.Context,
+    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite.")] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this configuration.")
+    ] = None,
+    only: Annotated[
+        str | None, typer.Option("--snapshot", metavar="ID", help="Only this snapshot.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the snapshots, oldest first.
+
+    Example: triage snapshots --suite vision
+    """
+    workspace = workspace_of(context)
+    found = [
+        (snapshot, funnel({result.case: result for result in snapshot.iter_results()}.values()))
+        for snapshot in ([find_snapshot(workspace, only)] if only else list_snapshots(workspace))
+        if suite in (None, snapshot.info.suite) and config in (None, snapshot.info.config)
+    ]
+    if as_json:
+        print_json(
+            [
+                {"id": s.id, **msgspec.structs.asdict(s.info), "whole": s.whole, "funnel": counts}
+                | {"cases": counts.total, "pass": counts.passes}
+                | {"fail": counts.failures, "skip": counts.skips}
+                for s, counts in found
+            ]
+        )
+        return
+    if not found:
+        tell("No snapshot fits." if suite or config else f"No snapshots yet.\n\n{FIRST_STEPS}")
+    columns = [Column("snapshot"), Column("time", style="dim"), Column("suite", least=8)]
+    columns += [Column("config", least=6), Column("IREE", least=7)]
+    columns += [Column(name, right=True) for name in ("pass", "fail", "skip")] + [Column("")]
+    rows = (
+        [
+            *(s.id, f"{s.info.time:%Y-%m-%d %H:%M}", s.info.suite),
+            "" if s.info.config == "default" else s.info.config,
+            s.info.tools.get("iree-compiler", "").partition(" ")[0],
+            *(counts.passes, counts.failures, counts.skips or ""),
+            "" if s.whole else snapshot_state(s),
+        ]
+        for s, counts in found
+    )
+    print_table(columns, rows)
+
+
+@app.command()
+def results(
+    context: typer.Context,
+    patterns: Annotated[
+        list[str] | None,
+        typer.Option("-k", metavar="GLOB", help="Only cases with such a name; repeatable."),
+    ] = None,
+    status: Annotated[
+        list[str] | None,
+        typer.Option("--status", metavar="pass|fail|skip", help="Only these; repeatable."),
+    ] = None,
+    stage: StageOption = None,
+    bucket: Annotated[
+        str | None, typer.Option("--bucket", metavar="BUCKET", help="Only this bucket's cases.")
+    ] = None,
+    snapshot: SnapshotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List what happened to each case.
+
+    Example: triage results --status fail -k 'test_resize*'
+    """
+    statuses = [one_of(typed, ("pass", "fail", "skip"), "status") for typed in status or ()]
+    stages = _stages(stage)
+    lookup = Lookup(workspace_of(context), snapshot)
+    board = lookup.require_board()
+    wanted = lookup.bucket(bucket).id if bucket is not None else None
+    found = [
+        (result, holder)
+        for case, result in board.snapshot.results.items()
+        for holder in [board.bucket_of.get(case)]
+        if (not statuses or result.status in statuses)
+        and (not stages or result.stage in stages)
+        and (not patterns or any(case == glob or fnmatchcase(case, glob) for glob in patterns))
+        and (wanted is None or (holder and holder.id == wanted))
+    ]
+    if as_json:
+        print_json([describe.result_json(result, holder) for result, holder in found])
+        return
+    if not found:
+        tell(f"No such results in {board.snapshot.id}.")
+    print_table(
+        [Column("case", least=24), Column("status"), Column("stage"), Column("bucket", least=24)],
+        ([r.case, r.status, r.stage or "", b.title if b else r.reason] for r, b in found),
+    )
+
+
+@app.command()
+def buckets(
+    context: typer.Context,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILTER]...",
+            help="Words of a title or a case name; FACET=VALUE; or stage:, layer:, op:, case:, "
+            "owner:, issue: or is: with a value. A leading ! negates one.",
+        ),
+    ] = None,
+    stage: StageOption = None,
+    layer: Annotated[
+        str | None, typer.Option("--layer", metavar="LAYER", help="Only this layer.")
+    ] = None,
+    owner: Annotated[
+        str | None, typer.Option(metavar="LOGIN", help="Only this owner's, or `none`.")
+    ] = None,
+    show_muted: Annotated[
+        bool, typer.Option("--all", help="List muted buckets too. JSON always has them.")
+    ] = False,
+    snapshot: SnapshotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the buckets of failures, largest first.
+
+    Example: triage buckets stage:compile owner:none
+    """
+    terms = parse_query(" ".join(words or ()))
+    options = {
+        "stage": _stages(stage),
+        "layer": (parse_layer(layer),) if layer else (),
+        "owner": (owner,) if owner else (),
+    }
+    terms += [Term(field, values) for field, values in options.items() if values]
+    board = Board.open(workspace_of(context), snapshot)
+    found = [bucket for bucket, _ in select(board.buckets, terms)]
+    if as_json:
+        print_json([describe.bucket_json(bucket) for bucket in found])
+    else:
+        print_buckets(board, found, show_muted=show_muted or any(t.field == "is" for t in terms))
+    if troubled := [f"{r.bucket} {r.problem}" for r in report_rules(board) if r.problem]:
+        tell(one_line(f"warning: rule {some(troubled, 3)}; see `triage rules`"))
+
+
+app.command()(show.show)
+
+
+def print_buckets(board: Board, found: Sequence[Bucket], *, show_muted: bool = False) -> None:
+    echo((" · ".join(describe_run(board.snapshot)), "bold"))
+    skipped = f" ({board.funnel.skips} skipped)" if board.funnel.skips else ""
+    echo(f"{board.funnel}{skipped}\n")
+    shown = [bucket for bucket in found if show_muted or not bucket.muted]
+    _print_bucket_table(shown)
+    if not found:
+        echo("No bucket fits the filter." if board.buckets else "No failures.")
+        return
+    failures = plural(sum(bucket.count for bucket in shown), "failure")
+    remarks = [f"{failures} in {plural(len(shown), 'bucket')}."]
+    if hidden := [bucket.count for bucket in found if bucket.muted and not show_muted]:
+        remarks.append(f"{sum(hidden):,} more in {plural(len(hidden), 'muted bucket')} (--all).")
+    if any(bucket.weak for bucket in shown):
+        remarks.append(f"{describe.WEAK_MARK} marks a {describe.WEAK_MEANING}.")
+    for line in ["", *wrap(" ".join(remarks))]:
+        echo((line, "dim"))
+
+
+def _print_bucket_table(shown: Sequence[Bucket]) -> None:
+    roomy = (terminal_width() or _ROOMY) >= _ROOMY
+    columns = [Column("n", right=True), Column("stage"), Column("layer", least=8)]
+    columns += [Column("bucket", least=36), Column("owner", least=8), Column("issue", least=12)]
+    rows = (
+        [
+            bucket.count,
+            bucket.stage + ("+" if len(bucket.stages) > 1 else ""),
+            bucket.layer if roomy else "",
+            describe.marked_title(bucket) + (" (muted)" if bucket.muted else ""),
+            ",".join(bucket.owners),
+            ",".join(map(str, bucket.issues)) if roomy else describe.short_issues(bucket),
+            bucket.id if terminal_width() is None else bucket.short_id,
+        ]
+        for bucket in shown
+    )
+    print_table([*columns, Column("id", style="dim")], rows)
+
+
+def _stages(typed: list[str] | None) -> tuple[str, ...]:
+    return tuple(one_of(name, STAGES, "stage") for text in typed or () for name in text.split(","))

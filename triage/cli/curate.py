@@ -1,3 +1,242 @@
+"""Reshaping buckets, and taking that back."""
+
+from typing import Annotated
+
 import typer
 
+from runner.errors import InputError
+from triage import issue_map
+from triage.buckets.board import Board
+from triage.buckets.lookup import Lookup
+from triage.buckets.rule_report import report_rules
+from triage.buckets.splitting import split_bucket
+from triage.cli import assign, suggest
+from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.preview import BucketArgument, DryRunOption, YesOption, preview_and_save
+from triage.cli.terminal import Column, echo, print_table
+from triage.issue_map import Edit, edits, journal
+from triage.text import one_line, plural
+
 app = typer.Typer()
+app.add_typer(assign.app)
+
+TitleOption = Annotated[str, typer.Option(metavar="TEXT", help="The bucket's new title.")]
+BucketsArgument = Annotated[list[str], typer.Argument(metavar="BUCKET...")]
+
+
+@app.command()
+def merge(
+    context: typer.Context,
+    names: BucketsArgument,
+    into: Annotated[
+        str | None, typer.Option(metavar="BUCKET", help="The one to keep, if not the first.")
+    ] = None,
+    title: TitleOption = "",
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    snapshot: SnapshotOption = None,
+) -> None:
+    """Merge buckets into the first, which gains their owners and issues.
+
+    Example: triage merge onnx.LSTM onnx.GRU --title 'Recurrent ops'
+    """
+    lookup = Lookup(workspace_of(context), snapshot)
+    found = [lookup.bucket(name) for name in ([into, *names] if into else names)]
+    target, *others = {bucket.id: bucket for bucket in found}.values()
+    if not others:
+        raise InputError(f"name two different buckets to merge; this is only {target.id}")
+    managed = [str(bucket.managed) for bucket in (target, *others) if bucket.managed]
+    remarks = [f"Sync will write to {managed[0]} only."] if len(set(managed)) > 1 else []
+    remarks += [f"{target.id} is muted, and will hide them all."] if target.muted else []
+    edit = edits.merge(target, others, title)
+    preview_and_save(
+        lookup.workspace, lookup.board, edit, dry_run=dry_run, yes=yes, remarks=remarks
+    )
+
+
+@app.command()
+def unmerge(
+    context: typer.Context,
+    bucket: BucketArgument,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    snapshot: SnapshotOption = None,
+) -> None:
+    """Take a merged bucket apart, or, given the id of one part, take that part out.
+
+    Example: triage unmerge 'Recurrent ops'
+    """
+    lookup = Lookup(workspace_of(context), snapshot)
+    found = lookup.bucket(bucket)
+    parts = [bucket] if bucket in found.aliases else found.aliases
+    if not parts:
+        raise InputError(f"nothing was merged into {found.id}")
+    preview_and_save(lookup.workspace, lookup.board, edits.unmerge(parts), dry_run=dry_run, yes=yes)
+
+
+@app.command()
+def split(
+    context: typer.Context,
+    bucket: BucketArgument,
+    facet: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--facet",
+            "--by",
+            metavar="NAME[=VALUE]",
+            help="Move the failures with this value. With no value, make a bucket for each, "
+            "except that one group stays. Repeatable.",
+        ),
+    ] = None,
+    regex: Annotated[
+        str, typer.Option(metavar="PATTERN", help="Move the failures whose evidence has this.")
+    ] = "",
+    case: Annotated[
+        list[str] | None,
+        typer.Option("--case", "-k", metavar="GLOB", help="Move cases by name; repeatable."),
+    ] = None,
+    new_id: Annotated[str, typer.Option("--id", metavar="ID", help="The new bucket's id.")] = "",
+    title: TitleOption = "",
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    snapshot: SnapshotOption = None,
+) -> None:
+    """Move some of a bucket's failures to a new one. `triage show` lists its facets.
+
+    Example: triage split onnx.Resize --facet mode=cubic --id resize-cubic
+    """
+    lookup = Lookup(workspace_of(context), snapshot)
+    board, found = lookup.last_failing(lookup.bucket(bucket))
+    if not (board and found.failures):
+        raise InputError(f"{found.id} has no failures to split; choose another --snapshot")
+    taken = [*lookup.issue_map.entries, *(other.id for other in board.buckets)]
+    edit = split_bucket(
+        found, taken, facets=facet or (), regex=regex, cases=case or (), new_id=new_id, title=title
+    )
+    if not board.moves_to(board.with_map(edit.preview(lookup.workspace))):
+        raise InputError(f"no failure in {found.id} fits; `triage show {found.id}` describes them")
+    preview_and_save(lookup.workspace, board, edit, dry_run=dry_run, yes=yes)
+
+
+@app.command()
+def note(
+    context: typer.Context,
+    bucket: BucketArgument,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]...", help="The note; '' removes it.")
+    ] = None,
+    title: TitleOption = "",
+    layer: Annotated[
+        str | None,
+        typer.Option("--layer", metavar="LAYER", help="Whose problem it is; '' to unset."),
+    ] = None,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    snapshot: SnapshotOption = None,
+) -> None:
+    """Write a bucket's note, or correct its title or layer.
+
+    Example: triage note onnx.Resize 'Needs an antialias path too.'
+    """
+    if not (words or title or layer is not None):
+        raise InputError("give the note's text, --title or --layer")
+    lookup = Lookup(workspace_of(context), snapshot)
+    found = lookup.bucket(bucket)
+    steps = [edits.set_note(found, " ".join(words))] if words else []
+    steps += [edits.set_title(found, title)] if title else []
+    steps += [edits.set_layer(found, layer)] if layer is not None else []
+    remarks = [f"The note was: {found.note}"] if words and found.note else []
+    # Nothing moves or disappears, so there is nothing to confirm.
+    preview_and_save(
+        lookup.workspace, lookup.board, Edit.of(steps), dry_run=dry_run, yes=True, remarks=remarks
+    )
+
+
+@app.command()
+def mute(
+    context: typer.Context,
+    names: BucketsArgument,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Added to the note.")] = "",
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    snapshot: SnapshotOption = None,
+) -> None:
+    """Leave buckets out of the day's lists. Their failures still count in every total.
+
+    Example: triage mute onnx.Adagrad --reason 'Training ops are out of scope.'
+    """
+    lookup = Lookup(workspace_of(context), snapshot)
+    found = [lookup.bucket(name) for name in names]
+    steps = [edits.set_muted(bucket, True) for bucket in found]
+    steps += [edits.set_note(b, f"{b.note}\n{reason}") for b in found if reason not in b.note]
+    remarks = [f"Mutes {plural(b.count, 'failure')}: {one_line(b.title)}" for b in found]
+    preview_and_save(
+        lookup.workspace, lookup.board, Edit.of(steps), dry_run=dry_run, yes=yes, remarks=remarks
+    )
+
+
+@app.command()
+def unmute(context: typer.Context, names: BucketsArgument, snapshot: SnapshotOption = None) -> None:
+    """List muted buckets again.
+
+    Example: triage unmute onnx.Adagrad
+    """
+    lookup = Lookup(workspace_of(context), snapshot)
+    edit = Edit.of([edits.set_muted(lookup.bucket(name), False) for name in names])
+    preview_and_save(lookup.workspace, None, edit, dry_run=False, yes=True)
+
+
+@app.command()
+def rules(
+    context: typer.Context, snapshot: SnapshotOption = None, as_json: JsonOption = False
+) -> None:
+    """List the rules in issue_map.toml, and say which overlap or match nothing.
+
+    Example: triage rules --snapshot nightly-1225
+    """
+    reports = report_rules(Board.open(workspace_of(context), snapshot))
+    if as_json:
+        print_json(reports)
+        return
+    if not reports:
+        tell("No bucket in issue_map.toml has a `match`. `triage split` writes one.")
+    print_table(
+        [Column("bucket", least=24), Column("takes", right=True), Column("match", least=30)],
+        ([report.bucket, report.takes, report.match] for report in reports),
+    )
+    if problems := [f"{report.bucket} {report.problem}" for report in reports if report.problem]:
+        echo("\n", ("\n".join(problems), "yellow"))
+
+
+app.command()(suggest.suggest)
+
+
+@app.command()
+def undo(
+    context: typer.Context,
+    show_list: Annotated[
+        bool, typer.Option("--list", help="List what can be undone, newest first.")
+    ] = False,
+    skip: Annotated[
+        bool, typer.Option("--skip", help="Leave the last edit as it is, to reach earlier ones.")
+    ] = False,
+) -> None:
+    """Take back the last edit that triage made to issue_map.toml. Edits by hand stay.
+
+    Example: triage undo
+    """
+    workspace = workspace_of(context)
+    if show_list:
+        for description in journal.undoable(workspace):
+            echo(one_line(description))
+    else:
+        echo("Passed over: " if skip else "Undone: ", issue_map.undo(workspace, skip=skip))
+
+
+@app.command()
+def redo(context: typer.Context) -> None:
+    """Make the last undone edit again.
+
+    Example: triage redo
+    """
+    echo("Redone: ", issue_map.redo(workspace_of(context)))

@@ -1,7 +1,7 @@
 """Changing the map: under a lock, checked before it is written, and journalled for undo."""
 
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from triage.issue_map.changes import apply_changes, changes_between
 from triage.issue_map.draft import Draft
 from triage.issue_map.model import IssueMap, parse
 from triage.issue_map.storage import StoredMap, locked
+from triage.text import some
 from triage.workspace import Workspace
 
 
@@ -22,6 +23,16 @@ class Edit:
 
     description: str  # Such as `assign resize to ada`.
     change: Callable[[Draft, IssueMap], None]
+
+    @classmethod
+    def of(cls, edits: Sequence["Edit"]) -> "Edit":
+        """Several edits as one, which one undo takes back."""
+
+        def change(draft: Draft, issue_map: IssueMap) -> None:
+            for number, edit in enumerate(edits):
+                edit.change(draft, parse(str(draft), issue_map.path) if number else issue_map)
+
+        return cls(some([edit.description for edit in edits], 3), change)
 
     def preview(self, workspace: Workspace) -> IssueMap:
         """The map as it would be. Nothing is written."""

@@ -142,7 +142,7 @@ class IssueMap:
     def _read(self, entry: Entry) -> Decisions:
         try:
             managed = IssueRef.parse(entry.managed) if entry.managed else None
-            issues = [*map(IssueRef.parse, entry.issues), *([managed] if managed else [])]
+            issues = [*parse_issues(entry.issues), *([managed] if managed else [])]
             owners = parse_logins(entry.owners)
             layer = parse_layer(entry.layer) if entry.layer else None
         except (InputError, ValueError) as error:
@@ -190,6 +190,13 @@ def parse_logins(typed: Iterable[str]) -> tuple[str, ...]:
             raise InputError(f"{word!r} is not a GitHub login")
         logins.append(login)
     return distinct(logins)
+
+
+def parse_issues(typed: Iterable[str]) -> tuple[IssueRef, ...]:
+    """Issues as people type or paste them, with spaces or commas between."""
+    texts = (re.sub(r"(?<=\D)\s+#\s*", "#", text) for text in typed)
+    words = (word.strip("<>") for text in texts for word in re.split(r"[\s,;]+", text))
+    return distinct(IssueRef.parse(word) for word in words if word)
 
 
 def parse_layer(typed: str) -> Layer:

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from runner.errors import InputError
 from runner.results import STAGES
@@ -26,12 +27,7 @@ class Regex:
         self.pattern = pattern
         self._owner = owner
         self._allowance = 2 * SEARCH_SECONDS
-        # Counted repeats of groups are unrolled when compiled, where no timeout applies.
-        if (
-            math.prod(int(n) or 1 for n in re.findall(r"[)}]\{(\d{1,12})", pattern))
-            * max(map(int, re.findall(r"(?<![)}])\{(\d{1,12})", pattern)), default=1)
-            > _MAX_REPEATS
-        ):
+        if _unrolled_size(pattern) > _MAX_REPEATS:
             raise InputError(f"{owner}: regex '{pattern}' repeats too many times")
         try:
             self._compiled = regex.compile(pattern, regex.MULTILINE)
@@ -53,6 +49,13 @@ class Regex:
         return found is not None
 
 
+def _unrolled_size(pattern: str) -> int:
+    """A bound on counted repeats, which are unrolled when compiled, where no timeout applies."""
+    repeats = re.findall(r"(?<=([^\\]))\{(\d{1,12})", pattern)
+    nested = math.prod(int(count) or 1 for before, count in repeats if before in ")}")
+    return nested * max((int(n) or 1 for before, n in repeats if before not in ")}"), default=1)
+
+
 @dataclass(frozen=True)
 class Rule:
     """One alternative of an entry's `match`. An empty condition is not tested."""
@@ -71,6 +74,7 @@ class Rule:
         return not (self.stages or self.ops or self.cases or self.facets or self.regex)
 
 
+@lru_cache(maxsize=4096)
 def op_key(op: str) -> str:
     """`Resize` and `onnx.resize` are the op `onnx.Resize`."""
     return op.strip().casefold().removeprefix("onnx.")

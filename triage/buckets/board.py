@@ -1,0 +1,95 @@
+"""One snapshot as a triager sees it: its failures, in the buckets that the map gives them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from msgspec import Struct
+
+from triage import issue_map
+from triage.buckets.bucket import Bucket, Failure
+from triage.buckets.grouping import classify_all, dormant, regroup
+from triage.buckets.sorter import Sorter
+from triage.funnel import Funnel, funnel
+from triage.issue_map import IssueMap
+from triage.snapshots import Snapshot, find_snapshot
+from triage.workspace import Workspace
+
+
+class Move(Struct, frozen=True):
+    """Failures that an edit takes from one bucket to another."""
+
+    source: str
+    target: str
+    cases: list[str]
+
+
+@dataclass(frozen=True)
+class Board:
+    snapshot: Snapshot
+    issue_map: IssueMap
+    failures: dict[str, Failure]  # By case.
+
+    @classmethod
+    def open(cls, workspace: Workspace, snapshot_id: str | None = None) -> "Board":
+        decisions = issue_map.load(workspace)
+        return cls.of(find_snapshot(workspace, snapshot_id), decisions)
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, decisions: IssueMap) -> "Board":
+        failures = classify_all(snapshot.results.values())
+        return cls(snapshot, decisions, {failure.result.case: failure for failure in failures})
+
+    def with_map(self, decisions: IssueMap) -> "Board":
+        """The same failures under other rules. Nothing is classified again."""
+        return replace(self, issue_map=decisions)
+
+    @cached_property
+    def buckets(self) -> list[Bucket]:
+        return regroup(self.failures.values(), self.issue_map)
+
+    @cached_property
+    def known(self) -> list[Bucket]:
+        """Its buckets, then those of the map that have no failures here."""
+        return [*self.buckets, *dormant(self.buckets, self.issue_map)]
+
+    @cached_property
+    def bucket_of(self) -> dict[str, Bucket]:
+        return {case: bucket for bucket in self.buckets for case in bucket.cases}
+
+    @cached_property
+    def funnel(self) -> Funnel:
+        return funnel(self.snapshot.results.values())
+
+    @cached_property
+    def sorter(self) -> Sorter:
+        return Sorter(self.issue_map)
+
+    def why(self, failure: Failure) -> str:
+        """Why a failure is in its bucket."""
+        return self.sorter.place(failure).why
+
+    def moves_to(self, after: "Board") -> list[Move]:
+        """What would change buckets, largest move first."""
+        moved: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for case, bucket in self.bucket_of.items():
+            if (target := after.bucket_of[case].id) != bucket.id:
+                moved[bucket.id, target].append(case)
+        moves = (Move(source, target, cases) for (source, target), cases in moved.items())
+        return sorted(moves, key=lambda move: -len(move.cases))
+
+
+def describe_run(snapshot: Snapshot) -> list[str]:
+    """A snapshot's heading in parts: its id, compiler, target, and whether to trust its totals."""
+    info = snapshot.info
+    compiler = info.tools.get("iree-compiler", "").partition(" ")[0]
+    parts = [snapshot.id, compiler and f"IREE {compiler}", info.target]
+    parts += [] if info.config in ("default", info.target) else [info.config]
+    parts += [] if snapshot.whole else [snapshot_state(snapshot)]
+    return [part for part in parts if part]
+
+
+def snapshot_state(snapshot: Snapshot) -> str:
+    if not snapshot.info.finished:
+        return "unfinished"
+    return "partial" if snapshot.info.partial else "whole"

@@ -1,0 +1,115 @@
+"""Buckets and results in words and as JSON, the same in every front end."""
+
+from runner.results import Result, describe_exit
+from triage.buckets.board import Board
+from triage.buckets.bucket import Bucket
+from triage.buckets.facets import compare_facets, short_name
+from triage.text import plural, some
+
+WEAK_MARK = "~"
+WEAK_MEANING = "weak signature: it may mix causes"
+
+
+def marked_title(bucket: Bucket) -> str:
+    return f"{WEAK_MARK} {bucket.title}" if bucket.weak else bucket.title
+
+
+def short_issues(bucket: Bucket) -> str:
+    """For a narrow column: `#12`, or `#12 +1`."""
+    if not bucket.issues:
+        return ""
+    more = len(bucket.issues) - 1
+    return f"#{(bucket.managed or bucket.issues[0]).number}" + (f" +{more}" if more else "")
+
+
+def outcome(result: Result) -> str:
+    """Such as `failed at compile, SIGSEGV`."""
+    verb = {"pass": "passed", "fail": "failed", "skip": "skipped"}[result.status]
+    parts = [f"{verb} at {result.stage}" if result.stage else verb]
+    if result.limit:
+        parts.append(f"{result.limit} limit")
+    elif result.exit_code:
+        parts.append(describe_exit(result.exit_code))
+    parts += [flag for flag in ("flaky", "cached") if getattr(result, flag)]
+    return ", ".join(parts)
+
+
+def bucket_fields(bucket: Bucket) -> list[tuple[str, str]]:
+    """Labels and values. A value is empty where there is nothing to say."""
+    layers = bucket.layers if len(bucket.layers) > 1 and not bucket.chosen_layer else None
+    issues = (f"{ref} (managed)" if ref == bucket.managed else str(ref) for ref in bucket.issues)
+    return [
+        ("id", bucket.id),
+        ("stage", _mix({str(stage): count for stage, count in bucket.stages.items()})),
+        ("layer", _mix({str(k): n for k, n in layers.items()}) if layers else bucket.layer),
+        ("owners", ", ".join(bucket.owners) or "nobody"),
+        ("issues", ", ".join(issues) or "none"),
+        ("note", bucket.note),
+        ("advice", bucket.advice),
+        ("caution", WEAK_MEANING if bucket.weak else ""),
+        ("muted", "yes" if bucket.muted else ""),
+        ("includes", some(list(bucket.aliases))),
+    ]
+
+
+def facet_fields(bucket: Bucket) -> list[tuple[str, str]]:
+    facets = compare_facets(bucket.failures)
+    differing = [(short_name(name), facets.describe_values(name)) for name in facets.separating]
+    return [("shared", facets.describe_shared()), *differing]
+
+
+def reasons(board: Board, bucket: Bucket) -> list[str]:
+    """Why a bucket's failures are together: a line for each way in."""
+    cases: dict[tuple[str, str], list[str]] = {}
+    for failure in bucket.failures:
+        cases.setdefault((failure.signature.id, board.why(failure)), []).append(failure.result.case)
+    lines = []
+    for (_, why), names in sorted(cases.items(), key=lambda item: -len(item[1])):
+        title = board.failures[names[0]].signature.title
+        lines.append(f"{plural(len(names), 'case')} with “{title}”: {why}")
+    return lines
+
+
+def bucket_json(bucket: Bucket) -> dict[str, object]:
+    return {
+        "id": bucket.id,
+        "title": bucket.title,
+        "stage": bucket.stage if bucket.failures else None,
+        "layer": bucket.layer,
+        "count": bucket.count,
+        "cases": bucket.cases,
+        "owners": bucket.owners,
+        "issues": [str(ref) for ref in bucket.issues],
+        "managed": str(bucket.managed) if bucket.managed else None,
+        "op": bucket.op,
+        "signatures": list(bucket.signatures),
+        "weak": bucket.weak,
+        "mixed": bucket.mixed,
+        "muted": bucket.muted,
+        "note": bucket.note,
+        "advice": bucket.advice,
+    }
+
+
+def result_json(result: Result, bucket: Bucket | None) -> dict[str, object]:
+    return {
+        "case": result.case,
+        "status": result.status,
+        "stage": result.stage,
+        "bucket": bucket.id if bucket else None,
+        "title": bucket.title if bucket else None,
+        "passed": result.passed,
+        "executed": result.executed,
+        "exit_code": result.exit_code,
+        "limit": result.limit,
+        "reason": result.reason,
+        "seconds": round(result.seconds, 3),
+        "flaky": result.flaky,
+        "cached": result.cached,
+    }
+
+
+def _mix(counts: dict[str, int]) -> str:
+    if len(counts) < 2:
+        return "".join(counts)
+    return "mixed: " + ", ".join(f"{name} ×{count:,}" for name, count in counts.items())

@@ -1,0 +1,54 @@
+"""What a bucket's failures have in common, and what tells them apart."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from triage.buckets.bucket import Failure
+
+
+class Facets(Struct, frozen=True):
+    count: int
+    shared: dict[str, str]
+    separating: dict[str, dict[str, int]]  # Value to count, commonest first; "" counts the rest.
+
+    def describe_shared(self) -> str:
+        """Such as `all 9 have mode=cubic`; empty if they share nothing."""
+        pairs = ", ".join(f"{short_name(name)}={value}" for name, value in self.shared.items())
+        subject = {1: "it has", 2: "both have"}.get(self.count, f"all {self.count:,} have")
+        return f"{subject} {pairs}" if pairs else ""
+
+    def describe_values(self, name: str, limit: int = 5) -> str:
+        """Such as `cubic ×9, linear ×3, unset ×1`."""
+        counts = list(self.separating[name].items())
+        shown = ", ".join(f"{value or 'unset'} ×{count:,}" for value, count in counts[:limit])
+        return f"{shown} and {len(counts) - limit:,} more" if len(counts) > limit else shown
+
+
+def short_name(facet: str) -> str:
+    return facet.removeprefix("attrs.")
+
+
+def compare_facets(failures: Sequence[Failure]) -> Facets:
+    """Separating facets come best first: those that make a few groups of like size."""
+    values: dict[str, Counter[str]] = defaultdict(Counter)
+    for failure in failures:
+        for name, value in failure.facets.items():
+            if value:
+                values[name][value] += 1
+    total = len(failures)
+    for counts in values.values():
+        if missing := total - counts.total():
+            counts[""] = missing
+
+    def power(name: str) -> float:
+        counts = values[name].values()
+        return (1 - sum((count / total) ** 2 for count in counts)) / len(counts)
+
+    varying = sorted((n for n in values if len(values[n]) > 1), key=lambda n: (-power(n), n))
+    return Facets(
+        count=total,
+        shared={name: next(iter(counts)) for name, counts in values.items() if len(counts) == 1},
+        separating={name: dict(values[name].most_common()) for name in varying},
+    )

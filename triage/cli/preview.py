@@ -1,0 +1,77 @@
+"""Showing what an edit of the map would do, then asking, then saving it."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from runner.errors import TriageError
+from triage.buckets.board import Board, Move
+from triage.cli.common import tell
+from triage.cli.terminal import echo, terminal_width, wrap
+from triage.issue_map import Edit
+from triage.text import one_line, plural, some
+from triage.workspace import Workspace
+
+BucketArgument = Annotated[
+    str,
+    typer.Argument(metavar="BUCKET", help="Its id, short id, or words of its title."),
+]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", "-n", help="Show what would happen, and change nothing.")
+]
+YesOption = Annotated[
+    bool, typer.Option("--yes", "-y", help="Don't ask. Nothing is ever asked in a script.")
+]
+
+_CASES_SHOWN = 12
+
+
+def preview_and_save(
+    workspace: Workspace,
+    board: Board | None,
+    edit: Edit,
+    *,
+    dry_run: bool,
+    yes: bool,
+    remarks: Sequence[str] = (),
+) -> None:
+    after = edit.preview(workspace)
+    if board:
+        changed = board.with_map(after)
+        moves = board.moves_to(changed)
+        for move in moves:
+            _print_move(move, board, changed)
+        if not moves:
+            echo(f"No failure moves in {board.snapshot.id}.")
+    for remark in remarks:
+        echo(remark)
+    if dry_run:
+        tell("Dry run: nothing was changed.")
+    elif not (yes or _agreed()):
+        raise TriageError("cancelled: nothing was changed")
+    elif edit.save(workspace):
+        tell(f"Saved: {one_line(edit.description)}. `triage undo` takes it back.")
+    else:
+        tell("It is so already: nothing was changed.")
+
+
+def _print_move(move: Move, before: Board, after: Board) -> None:
+    source, target = before.bucket_of[move.cases[0]], after.bucket_of[move.cases[0]]
+    verb = "moves" if len(move.cases) == 1 else "move"
+    echo((f"{plural(len(move.cases), 'failure')} of {source.count:,} {verb}", "bold"))
+    for word, bucket in (("from", source), ("to  ", target)):
+        echo(f"  {word} ", one_line(bucket.title), (f"  {bucket.id}", "dim"))
+    if source.owners != target.owners:
+        owners = (", ".join(bucket.owners) or "nobody" for bucket in (source, target))
+        echo("  owners: " + " → ".join(owners))
+    limit = _CASES_SHOWN if terminal_width() else len(move.cases)
+    for line in wrap(some(list(map(one_line, move.cases)), limit), indent=4):
+        echo((f"    {line}", "dim"))
+
+
+def _agreed() -> bool:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        return True
+    return typer.confirm("Save it?", default=True)

@@ -1,0 +1,182 @@
+"""One bucket or one case, in full."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import msgspec
+import typer
+
+from runner.errors import InputError
+from runner.results import Result
+from runner.toml_schema import did_you_mean
+from triage.buckets import Bucket, Failure, describe
+from triage.buckets.board import Board
+from triage.buckets.facets import compare_facets, short_name
+from triage.buckets.grouping import NoSuchBucketError
+from triage.buckets.lookup import Lookup
+from triage.cli.common import JsonOption, SnapshotOption, print_json, workspace_of
+from triage.cli.terminal import echo, print_fields, print_heading, terminal_width, wrap
+from triage.text import clip, one_line, plural
+
+_CASES_SHOWN = 20
+_LINES_BEFORE, _LINES_AFTER = 2, 10
+
+
+def show(
+    context: typer.Context,
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="BUCKET|CASE",
+            help="A case's name, or a bucket's id, short id, or words of its title.",
+        ),
+    ],
+    full: Annotated[
+        bool, typer.Option("--full", help="On a terminal too: every case, and all the evidence.")
+    ] = False,
+    snapshot: SnapshotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a bucket or a case: the error, why it is in its bucket, and how to reproduce it.
+
+    Example: triage show onnx.Resize
+    """
+    lookup = Lookup(workspace_of(context), snapshot)
+    full = full or terminal_width() is None
+    board = lookup.board
+    cases = board.snapshot.results if board else {}
+    if not (board and name in cases):
+        with suppress(NoSuchBucketError):
+            where, bucket = lookup.last_failing(lookup.bucket(name))
+            if as_json:
+                print_json(_bucket_json(where, bucket))
+            else:
+                _print_bucket(board, where, bucket, full)
+            return
+        board = lookup.require_board()
+        hint = did_you_mean(name, [*cases, *(bucket.id for bucket in board.known)])
+        raise InputError(f"no bucket or case {name!r} in {board.snapshot.id}{hint}")
+    if as_json:
+        print_json(_case_json(board, cases[name]))
+    else:
+        _print_case(board, cases[name], full)
+
+
+def _bucket_json(board: Board | None, bucket: Bucket) -> dict[str, object]:
+    facets, example = compare_facets(bucket.failures), bucket.example
+    return describe.bucket_json(bucket) | {
+        "snapshot": board.snapshot.id if board else None,
+        "shared": facets.shared,
+        "separating": facets.separating,
+        "why": describe.reasons(board, bucket) if board else [],
+        "example": _case_json(board, example.result) if board and example else None,
+    }
+
+
+def _case_json(board: Board, result: Result) -> dict[str, object]:
+    failure = board.failures.get(result.case)
+    return (
+        msgspec.structs.asdict(result)
+        | describe.result_json(result, board.bucket_of.get(result.case))
+        | {
+            "snapshot": board.snapshot.id,
+            "signature": failure.signature if failure else None,
+            "layer": failure.layer if failure else None,
+            "facets": failure.facets if failure else {},
+            "why": _why(board, failure) if failure else None,
+            "commands": board.snapshot.commands(result),
+            "log": _log(board, result) or None,
+        }
+    )
+
+
+def _print_bucket(latest: Board | None, board: Board | None, bucket: Bucket, full: bool) -> None:
+    echo((one_line(bucket.title), "bold"))
+    count = f"{bucket.count:,} in {board.snapshot.id}" if board else "no snapshot yet"
+    if latest and board is not latest:
+        count = f"none in {latest.snapshot.id}; {count}"
+    print_fields([("failures", count), *describe.bucket_fields(bucket)])
+    if not (board and (example := bucket.example)):
+        return
+    print_heading("Why these are together")
+    lines = describe.reasons(board, bucket)
+    for line in [*(lines if full else lines[:_CASES_SHOWN]), example.signature.why]:
+        for piece in wrap(line) if line else ():
+            echo(piece)
+    if any(value for _, value in describe.facet_fields(bucket)):
+        print_heading("Facets")
+        print_fields(describe.facet_fields(bucket))
+    print_heading("Cases")
+    for case in bucket.cases if full else bucket.cases[:_CASES_SHOWN]:
+        echo(one_line(case))
+    if not full and bucket.count > _CASES_SHOWN:
+        echo((f"and {bucket.count - _CASES_SHOWN:,} more (--full)", "dim"))
+    _print_error(f"Error of {one_line(example.result.case)}", example, full)
+    _print_commands(board, example.result)
+
+
+def _print_case(board: Board, result: Result, full: bool) -> None:
+    echo((one_line(result.case), "bold"))
+    fields = [
+        ("result", f"{describe.outcome(result)} in {board.snapshot.id}"),
+        ("reason", result.reason),
+        ("passed", ", ".join(result.passed)),
+    ]
+    if failure := board.failures.get(result.case):
+        bucket = board.bucket_of[result.case]
+        fields += [
+            ("bucket", f"{bucket.title} ({plural(bucket.count, 'case')})\n{bucket.id}"),
+            ("why", _why(board, failure)),
+            ("layer", bucket.chosen_layer or failure.layer),
+            ("owners", ", ".join(bucket.owners)),
+            ("issues", ", ".join(map(str, bucket.issues))),
+            ("note", bucket.note),
+            ("advice", failure.signature.advice),
+            ("caution", describe.WEAK_MEANING if failure.signature.weak else ""),
+            ("facets", ", ".join(f"{short_name(k)}={v}" for k, v in failure.facets.items())),
+        ]
+    fields += [
+        ("source", result.source),
+        ("flags", " ".join(result.flags)),
+        ("reference", result.reference),
+        ("time", ", ".join(f"{s.stage} {s.seconds:.2f} s" for s in result.steps if s.seconds)),
+        ("log", _log(board, result)),
+    ]
+    print_fields(fields)
+    if failure:
+        _print_error("Error", failure, full)
+    _print_commands(board, result)
+
+
+def _print_error(heading: str, failure: Failure, full: bool) -> None:
+    print_heading(heading)
+    if not failure.result.evidence.strip():
+        echo((f"No error text: it {describe.outcome(failure.result)}.", "dim"))
+        return
+    lines, cause = failure.result.evidence.rstrip().split("\n"), failure.signature.line
+    first = 0 if full else max((cause or 0) - _LINES_BEFORE, 0)
+    shown = lines if full else lines[first : (cause or 0) + _LINES_AFTER + 1]
+    width = terminal_width() or 0
+    for number, line in enumerate(shown, first):
+        # MLIR repeats a whole op on each line, so only the cause is worth several rows.
+        text = line.rstrip() if full else clip(line.rstrip(), width * (4 if number == cause else 1))
+        echo((text, "bold red" if number == cause else ""))
+    if len(shown) < len(lines):
+        echo((f"and {plural(len(lines) - len(shown), 'more line')} (--full)", "dim"))
+
+
+def _print_commands(board: Board, result: Result) -> None:
+    if commands := board.snapshot.commands(result):
+        print_heading("Reproduce")
+        for command in commands:
+            echo(command)
+
+
+def _why(board: Board, failure: Failure) -> str:
+    signature = failure.signature
+    return f"{signature.why} Its signature is {signature.id}: {board.why(failure)}.".strip()
+
+
+def _log(board: Board, result: Result) -> str:
+    path = board.snapshot.log_path(result.case, result.stage) if result.stage else None
+    return str(path) if path and path.is_file() else ""
