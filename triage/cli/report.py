@@ -1,3 +1,67 @@
+"""`triage report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from runner.errors import InputError
+from runner.files import write_atomic
+from triage.cli.common import JsonOption, SnapshotOption, tell, workspace_of
+
 app = typer.Typer()
+
+
+@app.command("report")
+def write_report(
+    context: typer.Context,
+    form: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="markdown, html, junit, csv, json, ops or xfail. "
+            "By default, what the file's suffix says, else markdown.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write here, not to standard output."),
+    ] = None,
+    snapshot: SnapshotOption = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Show changes since this snapshot, not the previous one."),
+    ] = None,
+    bucket: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--bucket",
+            metavar="BUCKET",
+            help="With xfail: its cases as an e2eshark test list. May be repeated.",
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a snapshot as a page to publish, a job summary, or a file for another tool.
+
+    Example: triage report --format html -o nightly.html
+    """
+    from triage.reports import formats
+    from triage.reports.report import Report
+
+    chosen = formats.choose_format(form, output, as_json, bucket or ())
+    if output and output.is_dir():
+        raise InputError(f"{output}: is a folder; give -o a file name")
+    report = Report.open(workspace_of(context), snapshot, baseline)
+    # Bytes, because these formats are UTF-8 whatever the terminal's encoding is.
+    data = formats.render(report, chosen, bucket or (), as_json).encode(errors="replace")
+    if output is None or str(output) == "-":
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    elif output.exists() and not output.is_file():
+        output.write_bytes(data)  # A pipe or a device, which a rename would replace.
+    else:
+        write_atomic(output, data)
+        tell(f"Wrote {output}")

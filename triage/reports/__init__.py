@@ -1,0 +1,1 @@
+"""One snapshot, written out for people and for other tools."""

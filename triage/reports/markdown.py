@@ -1,0 +1,166 @@
+"""The Markdown report, which always fits a GitHub job summary."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from triage.github.issue import issue_url
+from triage.issue_map import IssueRef
+from triage.markdown import clip, code_block, code_span, details, inline_details, link, prose, table
+from triage.reports import phrases
+from triage.reports.error_lines import error_lines
+from triage.reports.report import Report
+from triage.reports.summary import BucketRow, Changes, RunFacts, Summary, summarize
+from triage.text import plural
+
+# GitHub drops a summary over 1 MiB whole, and other commands may write to the same one.
+MAX_BYTES = 500_000
+
+
+class _Room(NamedTuple):
+    rows: int  # In each table.
+    names: int  # Of cases, in a bucket's row.
+    errors: int
+
+
+_ROOMS = (_Room(500, 25, 20), _Room(200, 5, 10), _Room(50, 3, 3), _Room(10, 1, 0))
+
+
+def render(report: Report) -> str:
+    summary = summarize(report)
+    for room in _ROOMS:
+        text = "\n\n".join(_sections(report, summary, room)) + "\n"
+        if len(text.encode()) <= MAX_BYTES:
+            break
+    return text
+
+
+def name(text: str) -> str:
+    return code_span(clip(text, 200))
+
+
+def names(texts: list[str], limit: int) -> str:
+    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(map(name, texts[:limit])) + more
+
+
+def issue_links(issues: Iterable[str]) -> str:
+    return ", ".join(link(code_span(issue), issue_url(IssueRef.parse(issue))) for issue in issues)
+
+
+def _sections(report: Report, summary: Summary, room: _Room) -> Iterator[str]:
+    totals = summary.funnel
+    yield f"# Triage report: {name(summary.snapshot.id)}"
+    yield (
+        f"**{totals.passes:,} of {plural(totals.total, 'case')} pass.** {totals.failures:,} fail, "
+        f"in {plural(len(summary.buckets), 'bucket')}; {totals.skips:,} skipped."
+    )
+    yield _about(summary.snapshot)
+    for caution in phrases.cautions(summary):
+        yield f"> [!WARNING]\n> {caution}"
+    yield "## Funnel"
+    yield _funnel(summary)
+    yield "## Changes"
+    if summary.changes:
+        yield from _changes(summary.changes, room)
+    else:
+        yield "There is no earlier snapshot of this suite and configuration."
+    yield "## Buckets"
+    yield from _buckets(summary.buckets, room)
+    yield from _errors(report, room)
+    yield "## Time per stage"
+    yield _times(summary)
+
+
+def _about(run: RunFacts) -> str:
+    facts = [
+        f"suite {name(run.suite)}",
+        f"config {name(run.config)}",
+        f"{run.time:%Y-%m-%d %H:%M %Z}",
+    ]
+    facts += [f"target {name(run.target)}"] if run.target else []
+    facts += [name(f"{tool} {version}") for tool, version in list(run.tools.items())[:20]]
+    facts += [f"flags {names(run.flags, 20)}"] if run.flags else []
+    facts += [f"imported from {name(run.imported_from)}"] if run.imported_from else []
+    return " · ".join(facts)
+
+
+def _funnel(summary: Summary) -> str:
+    steps = phrases.funnel_steps(summary)
+    rows = [[f"{s.cases:,}" for s in steps], [f"{s.share:.1%}" for s in steps]]
+    if any(step.delta for step in steps):
+        rows.append([phrases.signed(step.delta) for step in steps])
+    return table([step.name for step in steps], rows, right=range(len(steps)))
+
+
+def _changes(changes: Changes, room: _Room) -> Iterator[str]:
+    yield f"{phrases.change_counts(changes)} since {name(changes.baseline.id)}."
+    if changes.differences:
+        yield "\n".join(f"- {name(difference)}" for difference in changes.differences[:30])
+    for kind, count in changes.counts.items():
+        rows = [
+            (name(row.case), name(row.was), name(row.now), prose(row.note))
+            for row in [row for row in changes.cases if row.change == kind][: room.rows // 5]
+        ]
+        text = table(("case", "was", "now", "note"), rows) + _left_out(count - len(rows), "case")
+        heading = f"{kind.replace('-', ' ').capitalize()} ({count:,})"
+        yield f"### {heading}\n\n{text}" if kind == "regressed" else details(heading, text)
+    if changes.gone:
+        gone = [(name(b.title), phrases.fates(b)) for b in changes.gone[: room.rows]]
+        text = table(("bucket", "its cases"), gone)
+        text += _left_out(len(changes.gone) - len(gone), "bucket")
+        yield details(f"Buckets that are gone ({len(changes.gone):,})", text)
+
+
+def _buckets(buckets: list[BucketRow], room: _Room) -> Iterator[str]:
+    if not buckets:
+        yield "Nothing failed."
+        return
+    headings = ("n", "Δ", "stage", "bucket", "layer", "owner", "issue", "cases")
+    yield table(headings, (_bucket_row(b, room) for b in buckets[: room.rows]), right=(0, 1))
+    if rest := buckets[room.rows :]:
+        failures = plural(sum(bucket.count for bucket in rest), "failure")
+        yield f"Left out for space: {plural(len(rest), 'smaller bucket')}, with {failures}."
+
+
+def _bucket_row(bucket: BucketRow, room: _Room) -> tuple[str, ...]:
+    cases = names(bucket.cases, room.names)
+    return (
+        f"{bucket.count:,}",
+        phrases.bucket_change(bucket),
+        bucket.stage,
+        name(bucket.title) + " (may mix causes)" * bucket.weak + " (muted)" * bucket.muted,
+        bucket.layer,
+        names(bucket.owners, 10),
+        issue_links(bucket.issues[:10]),
+        cases if bucket.count == 1 else inline_details(plural(bucket.count, "case"), cases),
+    )
+
+
+def _errors(report: Report, room: _Room) -> Iterator[str]:
+    examples = [
+        (bucket, bucket.example)
+        for bucket in report.board.buckets
+        if bucket.example and bucket.example.result.evidence.strip()
+    ]
+    blocks = [
+        f"{name(report.scrubber.text(bucket.title))} in {name(example.result.case)} "
+        f"(bucket {name(bucket.id)}):\n\n{code_block(str(error_lines(report, example, 8)))}"
+        for bucket, example in examples[: room.errors]
+    ]
+    if blocks:
+        yield details("An error from each of the largest buckets", "\n\n".join(blocks))
+
+
+def _times(summary: Summary) -> str:
+    if not summary.times:
+        return "No times were recorded, or every stage came from the cache."
+    rows = []
+    for time in summary.times:
+        durations = map(phrases.duration, (time.total, time.median, time.longest))
+        rows.append((time.stage, f"{time.cases:,}", *durations, name(time.slowest_case)))
+    headings = ("stage", "timed", "total", "median", "longest", "slowest case")
+    return table(headings, rows, right=(1, 2, 3, 4))
+
+
+def _left_out(count: int, noun: str) -> str:
+    return f"\n\nLeft out for space: {plural(count, noun)}." if count else ""

@@ -1,0 +1,96 @@
+"""Each ONNX op: how far its cases get, the models that it blocks, and who is on it."""
+
+from collections import defaultdict
+
+from msgspec import Struct
+
+from runner.results import Result
+from triage.buckets import Failure
+from triage.funnel import funnel
+from triage.markdown import inline_details, table
+from triage.reports.markdown import issue_links, name, names
+from triage.reports.report import Report
+from triage.text import plural
+
+_NAMES_SHOWN = 10
+
+
+class OpRow(Struct, frozen=True):
+    op: str
+    cases: int  # That are known to use it.
+    passed: dict[str, int]  # By stage, and `pass`.
+    blocks: list[str]  # The cases whose failure is laid to it.
+    buckets: list[str]
+    owners: list[str]
+    issues: list[str]
+
+
+def op_rows(report: Report) -> list[OpRow]:
+    """The op that blocks most comes first."""
+    users: dict[str, list[Result]] = defaultdict(list)
+    blocked: dict[str, list[str]] = defaultdict(list)
+    for result in report.results:
+        ops = set(result.model.ops if result.model else ())
+        failure = report.board.failures.get(result.case)
+        if failure and (op := _blamed_op(failure)):
+            ops.add(op)
+            blocked[op].append(result.case)
+        for op in ops:
+            users[op].append(result)
+    rows = [_row(report, op, results, blocked[op]) for op, results in users.items()]
+    return sorted(rows, key=lambda row: (-len(row.blocks), row.op))
+
+
+def render(report: Report) -> str:
+    rows = op_rows(report)
+    stages = [stage for stage, _ in report.board.funnel.steps()]
+    parts = [f"# ONNX ops: {name(report.snapshot.id)}"]
+    if rows:
+        blocking = sum(bool(row.blocks) for row in rows)
+        parts.append(f"{plural(len(rows), 'op')}, of which {blocking:,} block a model.")
+        headings = ("op", "cases", *stages, "blocks", "models", "owner", "issue")
+        parts.append(table(headings, map(_cells, rows), right=range(1, len(stages) + 3)))
+    if unlaid := len(report.board.failures) - sum(len(row.blocks) for row in rows):
+        parts.append(f"No ONNX op is known to be the cause of {plural(unlaid, 'failure')}.")
+    if unknown := sum(result.model is None for result in report.results):
+        parts.append(
+            f"The ops of {plural(unknown, 'case')} were not recorded; "
+            "such a case counts only for an op that its error names."
+        )
+    return "\n\n".join(parts) + "\n"
+
+
+def _blamed_op(failure: Failure) -> str | None:
+    """The ONNX op that the error names, else the model's only one."""
+    for op in (failure.op, failure.facets.get("onnx_op")):
+        if op and op.startswith("onnx."):
+            return op
+    ops = failure.result.model.ops if failure.result.model else ()
+    ours = failure.layer not in ("model", "reference", "environment", "harness")
+    return ops[0] if ours and len(ops) == 1 else None
+
+
+def _row(report: Report, op: str, results: list[Result], blocks: list[str]) -> OpRow:
+    own = funnel(results)
+    counts: dict[str, int] = dict([*own.passed.items(), ("pass", own.passes)])
+    buckets = {b.id: b for b in (report.board.bucket_of[case] for case in blocks)}.values()
+    return OpRow(
+        op=op,
+        cases=len(results),
+        passed={stage: counts.get(stage, 0) for stage, _ in report.board.funnel.steps()},
+        blocks=blocks,
+        buckets=[bucket.id for bucket in buckets],
+        owners=list(dict.fromkeys(owner for bucket in buckets for owner in bucket.owners)),
+        issues=list(dict.fromkeys(str(issue) for bucket in buckets for issue in bucket.issues)),
+    )
+
+
+def _cells(row: OpRow) -> list[str]:
+    models = names(row.blocks, _NAMES_SHOWN)
+    return [
+        name(row.op),
+        *(f"{count:,}" for count in (row.cases, *row.passed.values(), len(row.blocks))),
+        inline_details(plural(len(row.blocks), "model"), models) if row.blocks[1:] else models,
+        names(row.owners, _NAMES_SHOWN),
+        issue_links(row.issues),
+    ]

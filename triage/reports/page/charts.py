@@ -1,0 +1,67 @@
+"""The geometry of the page's charts, in percent, so that the browser can stretch them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from triage.history.index import Trends
+from triage.reports.summary import BucketRow
+
+_LINES = 5
+_SPARK_RUNS = 14
+
+
+class Bar(NamedTuple):
+    id: str
+    passes: int
+    failures: int
+    mass_failure: bool
+
+
+class Line(NamedTuple):
+    bucket: BucketRow
+    points: list[tuple[float, float]]
+
+
+class Charts(NamedTuple):
+    first: str
+    last: str
+    bars: list[Bar]
+    bar_top: int
+    lines: list[Line]
+    line_top: int
+    sparks: dict[str, list[int]]  # By bucket id.
+
+
+def charts(trends: Trends, buckets: list[BucketRow]) -> Charts | None:
+    """None until there are two runs to draw."""
+    if len(trends.snapshots) < 2:
+        return None
+    ids = [snapshot.id for snapshot in trends.snapshots]
+    bars = list(map(Bar, ids, trends.passes, trends.failures, trends.mass_failures))
+    # One night on which everything broke would flatten every line.
+    runs = [i for i, bar in enumerate(bars) if not bar.mass_failure or i == len(bars) - 1]
+    counts = {b.id: trends.counts.get(b.id, [0] * len(bars)) for b in buckets}
+    top = round_up(max((counts[b.id][i] for b in buckets[:_LINES] for i in runs), default=0))
+    return Charts(
+        first=f"{trends.snapshots[0].info.time:%Y-%m-%d}",
+        last=f"{trends.snapshots[-1].info.time:%Y-%m-%d}",
+        bars=bars,
+        bar_top=round_up(max(bar.passes + bar.failures for bar in bars)),
+        lines=[Line(b, _points(counts[b.id], runs, top)) for b in buckets[:_LINES]],
+        line_top=top,
+        sparks={name: row[-_SPARK_RUNS:] for name, row in counts.items()},
+    )
+
+
+def round_up(highest: int) -> int:
+    """A round top for an axis, whose half is a whole number too."""
+    step: int = 2 * 10 ** max(len(str(highest)) - 2, 0)
+    return max(math.ceil(highest / step), 1) * step
+
+
+def _points(counts: Sequence[int], runs: list[int], top: int) -> list[tuple[float, float]]:
+    return [
+        (round(100 * (i + 0.5) / len(counts), 2), round(100 - 100 * counts[i] / top, 2))
+        for i in runs
+    ]

@@ -1,0 +1,88 @@
+"""Filling in the page's template."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from typing import NamedTuple
+
+from runner.commands import portable_command
+from runner.results import STAGES, describe_exit
+from triage.buckets import Failure
+from triage.github.issue import issue_url
+from triage.issue_map import IssueRef
+from triage.reports import phrases
+from triage.reports.error_lines import ErrorLines, error_lines
+from triage.reports.page.charts import charts
+from triage.reports.report import Report
+from triage.reports.summary import summarize
+from triage.text import plural, printable
+
+MAX_ERROR_BYTES = 6_000_000  # Past this, cases show only their causal line.
+
+_ERROR_LINES = 40
+_ROWS = 500  # In a table of changes or skips.
+
+
+class _Case(NamedTuple):
+    name: str
+    ending: str  # The signal or limit that ended it.
+    error: ErrorLines
+    commands: list[str]
+
+
+def render(report: Report) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters["n"] = "{:,}".format
+    environment.filters["issue_url"] = lambda issue: issue_url(IssueRef.parse(issue))
+    summary, script = summarize(report), _asset("page.js")
+    stages = {bucket.stage for bucket in summary.buckets}
+    return environment.get_template("page.html").render(
+        summary=summary,
+        charts=charts(report.trends, summary.buckets),
+        cases=_cases(report),
+        stages=[stage for stage in STAGES if stage in stages],
+        changed={row.case: row.change for row in summary.changes.cases} if summary.changes else {},
+        rows=_ROWS,
+        phrases=phrases,
+        plural=plural,
+        style=_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _cases(report: Report) -> dict[str, _Case]:
+    """Every bucket's first case gets its share of the room before any bucket's second."""
+    ranked = [pair for bucket in report.board.buckets for pair in enumerate(bucket.failures)]
+    cases, room = {}, MAX_ERROR_BYTES
+    for _, failure in sorted(ranked, key=lambda pair: pair[0]):
+        case = cases[failure.result.case] = _case(report, failure, in_full=room > 0)
+        room -= len(str(case.error)) + sum(map(len, case.commands))
+    return cases
+
+
+def _case(report: Report, failure: Failure, in_full: bool) -> _Case:
+    result = failure.result
+    ending = (
+        describe_exit(result.exit_code) if (result.exit_code or 0) < 0 and result.exit_code else ""
+    )
+    commands = [portable_command(step.command) for step in result.steps if step.command and in_full]
+    return _Case(
+        result.case,
+        f"{result.limit} limit" if result.limit else ending,
+        error_lines(report, failure, _ERROR_LINES if in_full else 1),
+        [report.scrubber.text(command) for command in commands],
+    )
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / name).read_text(encoding="utf-8")

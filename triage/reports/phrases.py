@@ -1,0 +1,71 @@
+"""Words and numbers that the Markdown report and the page share."""
+
+from typing import NamedTuple
+
+from triage.reports.summary import BucketRow, Changes, GoneBucket, Summary
+from triage.text import plural
+
+
+class FunnelStep(NamedTuple):
+    name: str
+    cases: int
+    share: float
+    delta: int | None  # None when there is nothing to compare it with.
+
+
+def funnel_steps(summary: Summary) -> list[FunnelStep]:
+    """In the order that the harness ran its stages, as far as the counts show it."""
+    now = summary.funnel
+    *stages, last = now.steps()
+    stages.sort(key=lambda stage: -stage[1])
+    before: dict[str, int] = {}
+    if summary.changes and summary.snapshot.state == "whole":
+        old = summary.changes.funnel
+        before = dict([("cases", old.total), *old.passed.items(), *old.steps()])
+    return [
+        FunnelStep(
+            name, count, count / (now.total or 1), count - before[name] if name in before else None
+        )
+        for name, count in [("cases", now.total), *stages, last]
+    ]
+
+
+def signed(delta: int | None) -> str:
+    return f"{delta:+,}" if delta else ""
+
+
+def bucket_change(bucket: BucketRow) -> str:
+    return {"new": "new", "came-back": "came back"}.get(bucket.change or "", signed(bucket.delta))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def fates(bucket: GoneBucket) -> str:
+    return ", ".join(f"{n:,} {fate.replace('-', ' ')}" for fate, n in bucket.fates.items())
+
+
+def change_counts(changes: Changes) -> str:
+    counts = (f"{n:,} {change.replace('-', ' ')}" for change, n in changes.counts.items())
+    return ", ".join(counts) or "No case changed"
+
+
+def cautions(summary: Summary) -> list[str]:
+    """What a reader must know before trusting the numbers."""
+    found = []
+    if (changes := summary.changes) and changes.mass_failure:
+        found.append(
+            f"Mass failure: {changes.broken:,} of {plural(changes.funnel.passes, 'case')} that "
+            "passed now fail. That is probably a fault of the environment, not of the compiler."
+        )
+    if summary.snapshot.state == "unfinished":
+        found.append("This run did not finish, so its totals are too low.")
+    if summary.snapshot.state == "partial":
+        found.append("This run covers only part of its suite.")
+    if unrun := sum(r.status == "pass" and "run" not in r.passed for r in summary.results):
+        found.append(f"{plural(unrun, 'case')} passed with no record of being executed.")
+    return found

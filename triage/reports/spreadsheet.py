@@ -1,0 +1,45 @@
+"""CSV with a row for each case, in which no cell can become a formula."""
+
+import csv
+import io
+import re
+
+from runner.results import Result
+from triage.reports.report import Report
+from triage.reports.summary import case_row
+from triage.text import one_line
+
+_COLUMNS = (
+    *("case", "status", "stage", "bucket", "title", "layer", "op", "owners", "issues"),
+    *("change", "seconds", "message"),
+)
+# Where the list separator is a semicolon, a spreadsheet starts a new cell there too.
+_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
+
+
+def render(report: Report) -> str:
+    changes = {change.case: change.change for change in report.diff.cases} if report.diff else {}
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    for result in report.results:
+        cells = {**_cells(report, result), "change": changes.get(result.case, "")}
+        writer.writerow({name: _FORMULA.sub(r"\1'", one_line(v)) for name, v in cells.items()})
+    return text.getvalue()
+
+
+def _cells(report: Report, result: Result) -> dict[str, str]:
+    row = case_row(report, result)
+    cells = {"case": row.case, "status": row.status, "stage": row.stage or ""}
+    cells |= {"seconds": str(row.seconds) if row.seconds else "", "message": row.message}
+    if failure := report.board.failures.get(result.case):
+        bucket = report.board.bucket_of[result.case]
+        cells |= {
+            "bucket": bucket.id,
+            "title": report.scrubber.text(bucket.title),
+            "layer": bucket.chosen_layer or failure.layer,
+            "op": failure.op or "",
+            "owners": " ".join(bucket.owners),
+            "issues": " ".join(map(str, bucket.issues)),
+        }
+    return cells

@@ -1,0 +1,229 @@
+"""A report as plain data. This is the `json` format, so its keys are kept for ever."""
+
+import statistics
+from collections import Counter, defaultdict
+from datetime import datetime
+
+from msgspec import Struct
+
+from runner.results import STAGES, Result, Stage, Step
+from triage.buckets import Bucket
+from triage.buckets.board import snapshot_state
+from triage.buckets.facets import compare_facets
+from triage.funnel import Funnel, funnel
+from triage.history.cases import CaseChange, Outcome
+from triage.history.diff import BucketChange, Diff
+from triage.reports.report import Report
+from triage.snapshots import Snapshot
+
+FORMAT_VERSION = 1
+
+
+class RunFacts(Struct, frozen=True):
+    id: str
+    suite: str
+    config: str
+    time: datetime
+    state: str  # whole, partial or unfinished.
+    tools: dict[str, str]
+    target: str
+    flags: list[str]
+    command: str
+    imported_from: str
+
+
+class BucketRow(Struct, frozen=True):
+    id: str
+    title: str
+    stage: str
+    layer: str
+    count: int
+    cases: list[str]
+    owners: list[str]
+    issues: list[str]
+    weak: bool
+    muted: bool
+    note: str
+    advice: str
+    shared: str  # What its failures have in common.
+    change: str | None  # Against the baseline; None if there is none, or no change.
+    delta: int
+
+
+class CaseRow(Struct, frozen=True):
+    case: str
+    status: str
+    stage: str | None
+    bucket: str | None
+    passed: list[str]
+    seconds: float
+    message: str  # The causal line of a failure, or the reason for a skip.
+    flaky: bool
+
+
+class ChangeRow(Struct, frozen=True):
+    case: str
+    change: str
+    was: str
+    now: str
+    note: str
+    bucket: str | None  # Where it is now.
+
+
+class GoneBucket(Struct, frozen=True):
+    id: str
+    title: str
+    count: int
+    fates: dict[str, int]
+    fixed: bool
+
+
+class Changes(Struct, frozen=True):
+    baseline: RunFacts
+    funnel: Funnel  # The baseline's.
+    mass_failure: bool
+    broken: int  # How many of the baseline's passes now fail.
+    differences: list[str]
+    counts: dict[str, int]
+    cases: list[ChangeRow]
+    gone: list[GoneBucket]
+
+
+class StageTime(Struct, frozen=True):
+    stage: str
+    cases: int
+    total: float
+    median: float
+    longest: float
+    slowest_case: str
+
+
+class Summary(Struct, frozen=True):
+    version: int
+    snapshot: RunFacts
+    funnel: Funnel
+    buckets: list[BucketRow]
+    changes: Changes | None
+    times: list[StageTime]
+    results: list[CaseRow]
+
+
+def summarize(report: Report) -> Summary:
+    diff = report.diff
+    changed = {change.bucket.id: change for change in diff.buckets} if diff else {}
+    return Summary(
+        FORMAT_VERSION,
+        _facts(report.snapshot),
+        report.board.funnel,
+        [_bucket_row(report, b, changed.get(b.id)) for b in report.board.buckets],
+        _changes(diff) if diff else None,
+        _stage_times(report.results),
+        [case_row(report, result) for result in report.results],
+    )
+
+
+def case_row(report: Report, result: Result) -> CaseRow:
+    failure = report.board.failures.get(result.case)
+    return CaseRow(
+        result.case,
+        result.status,
+        result.stage,
+        report.board.bucket_of[result.case].id if failure else None,
+        list(result.passed),
+        round(result.seconds, 3),
+        report.scrubber.text(failure.signature.message if failure else result.reason),
+        result.flaky,
+    )
+
+
+def _facts(snapshot: Snapshot) -> RunFacts:
+    info = snapshot.info
+    return RunFacts(
+        id=snapshot.id,
+        suite=info.suite,
+        config=info.config,
+        time=info.time,
+        state=snapshot_state(snapshot),
+        tools=info.tools,
+        target=info.target,
+        flags=list(info.flags),
+        command=info.command,
+        imported_from=info.imported_from,
+    )
+
+
+def _bucket_row(report: Report, bucket: Bucket, change: BucketChange | None) -> BucketRow:
+    return BucketRow(
+        id=bucket.id,
+        title=report.scrubber.text(bucket.title),
+        stage=bucket.stage,
+        layer=bucket.layer,
+        count=bucket.count,
+        cases=list(bucket.cases),
+        owners=list(bucket.owners),
+        issues=[str(issue) for issue in bucket.issues],
+        weak=bucket.weak,
+        muted=bucket.muted,
+        note=bucket.note,
+        advice=bucket.advice,
+        shared=compare_facets(bucket.failures).describe_shared(),
+        change=change.change if change else None,
+        delta=change.delta if change else 0,
+    )
+
+
+def _changes(diff: Diff) -> Changes:
+    # A run of only some cases leaves the others out on purpose.
+    cases = [change for change in diff.cases if change.new or not diff.new.info.partial]
+    gone = [change for change in diff.buckets if change.change == "gone"]
+    if diff.new.info.partial:
+        gone = [change for change in gone if change.fates.keys() & diff.new.results.keys()]
+    return Changes(
+        baseline=_facts(diff.old),
+        funnel=funnel(diff.old.results.values()),
+        mass_failure=diff.mass_failure,
+        broken=diff.broken,
+        differences=[str(difference) for difference in diff.differences],
+        counts=dict(Counter(change.change for change in cases)),
+        cases=[_change_row(change) for change in cases],
+        gone=[
+            GoneBucket(c.bucket.id, c.bucket.title, c.old_count, Counter(c.fates.values()), c.fixed)
+            for c in gone
+        ],
+    )
+
+
+def _change_row(change: CaseChange) -> ChangeRow:
+    return ChangeRow(
+        change.case,
+        change.change,
+        _state(change.old),
+        _state(change.new),
+        change.note or (f"{change.direction} in the pipeline" if change.direction else ""),
+        change.new.bucket if change.new else None,
+    )
+
+
+def _state(outcome: Outcome | None) -> str:
+    if outcome is None:
+        return "absent"
+    result = outcome.result
+    return f"{result.stage}: {outcome.title}" if result.status == "fail" else result.status
+
+
+def _stage_times(results: list[Result]) -> list[StageTime]:
+    """Steps that came from the cache cost this run nothing, so they are left out."""
+    timed: dict[Stage, list[tuple[float, str]]] = defaultdict(list)
+    for result in results:
+        for step in filter(_took_time, result.steps):
+            timed[step.stage].append((step.seconds, result.case))
+    rows = []
+    for stage in filter(timed.__contains__, STAGES):
+        seconds = [seconds for seconds, _ in timed[stage]]
+        total, median = round(sum(seconds), 3), round(statistics.median(seconds), 3)
+        rows.append(StageTime(stage, len(seconds), total, median, *max(timed[stage])))
+    return rows
+
+
+def _took_time(step: Step) -> bool:
+    return step.seconds > 0 and not step.cached
