@@ -63,10 +63,9 @@ def fate(old: Result, new: Result | None) -> Fate:
         return "passed" if new.status == "pass" else "got-further"
     if new.status != "fail":
         return "not-run"
-    moved = direction(old, new)
-    if moved is None:
-        return "same-stage" if old.stage == new.stage else "blocked-earlier"
-    return "got-further" if moved == "later" else "blocked-earlier"
+    # The compiler lowers too, so on another route the same place goes by another name.
+    same_place = old.stage == new.stage or {old.stage, new.stage} == {"lower", "compile"}
+    return "same-stage" if same_place and not direction(old, new) else "blocked-earlier"
 
 
 def _plain_change(old: Outcome, new: Outcome) -> CaseChange | None:
@@ -85,7 +84,7 @@ def _plain_change(old: Outcome, new: Outcome) -> CaseChange | None:
         return change("fixed") if now.status == "pass" else change("moved", moved="later")
     if now.status == "fail":
         unknown_reach = was.status == "pass" and not (was.passed and now.stage)
-        if unknown_reach or cleared(was, now.stage) or depth(now) < depth(was):
+        if unknown_reach or cleared(was, now.stage):
             return change("regressed")
         return change("added", f"{now.stage} was not attempted before")
     if depth(now) < depth(was):

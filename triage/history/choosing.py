@@ -130,7 +130,8 @@ def find_timeline(index: Index, text: str, candidates: list[Snapshot]) -> Timeli
 def _loosely(
     index: Index, text: str, upto: Snapshot, cases: list[str], titles: dict[str, str]
 ) -> Timeline | None:
-    alike = [case for case in cases if case.casefold() == text.strip().casefold()]
+    typed = text.strip().casefold()
+    alike = [case for case in cases if f"/{case.casefold()}".endswith(f"/{typed}")]
     if len(alike) == 1:
         return index.case_timeline(alike[0], upto)
     try:

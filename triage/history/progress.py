@@ -30,26 +30,21 @@ def cleared(result: Result, stage: Stage | None) -> bool:
 
 
 def direction(old: Result, new: Result) -> Direction | None:
-    """Where a failure moved, or None if neither result got further than the other."""
-    # One of our stages can stand for two of another harness's, such as `setup` before the import
-    # and again after the compiler. A failure in the chain, though, is at one place.
-    if old.stage == new.stage and old.stage in _CHAIN:
-        return None
-    if depth(new) != depth(old):
-        return "later" if depth(new) > depth(old) else "earlier"
-    if old.stage == new.stage:
-        return None
-    if cleared(old, new.stage) != cleared(new, old.stage):
-        return "later" if cleared(new, old.stage) else "earlier"
-    return None
+    """Where a failure moved, or None if neither result got through the other's failure."""
+    forwards, backwards = got_past(old, new), got_past(new, old)
+    if forwards and backwards:  # Each passed the stage that the other failed: two harnesses.
+        forwards, backwards = depth(new) > depth(old), depth(new) <= depth(old)
+    return "later" if forwards else "earlier" if backwards else None
 
 
 def got_past(old: Result, new: Result) -> bool:
     """Whether `new` shows that the failure `old` is over, even if it fails further on."""
-    if new.status == "fail":
-        return cleared(new, old.stage) and direction(old, new) == "later"
-    # With less depth it stopped before the place of the failure, whatever that stage is called.
-    return (old.stage is None or cleared(new, old.stage)) and depth(new) >= depth(old)
+    if old.stage is None:
+        return new.status == "pass"
+    # A harness may set up twice, say for the model and for its inputs; depth tells which failed.
+    if new.status == "fail" and new.stage == old.stage:
+        return old.stage == "setup" and depth(new) > depth(old)
+    return cleared(new, old.stage) and (old.stage != "setup" or depth(new) >= depth(old))
 
 
 def is_bare(result: Result) -> bool:

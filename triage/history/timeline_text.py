@@ -40,7 +40,8 @@ def _when(point: Point | None) -> str:
         return "none on record"
     remark = "  (mass failure)" if point.mass_failure else ""
     day = f"{point.snapshot.info.time:%Y-%m-%d}"
-    return "  ".join(filter(None, (point.snapshot.id, day, _compiler(point)))) + remark
+    words = (point.snapshot.id, "" if day in point.snapshot.id else day, _compiler(point))
+    return "  ".join(filter(None, words)) + remark
 
 
 def _compiler(point: Point) -> str:

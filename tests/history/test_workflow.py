@@ -1,0 +1,62 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.history.nights import write_nights
+from tests.support import ROOT, TRIAGE
+
+WORKFLOW = ROOT / "examples" / "nightly.yml"
+
+
+def run_step(name, folder, **variables):
+    """As Actions runs a step whose shell is bash."""
+    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["triage"]["steps"]
+    (script,) = (step["run"] for step in steps if step.get("name") == name)
+    path = f"{Path(TRIAGE).parent}{os.pathsep}{os.environ['PATH']}"
+    env = {**os.environ, "PATH": path, **{key: str(value) for key, value in variables.items()}}
+    return subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, env=env).returncode
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_it_passes_actionlint():
+    done = subprocess.run(["actionlint", WORKFLOW], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_a_regression_fails_the_job_and_reaches_the_summary(workspace, tmp_path):
+    write_nights(workspace, broken=".E")
+    summary = tmp_path / "summary.md"
+    variables = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": summary}
+    assert run_step("Check", workspace.root, SNAPSHOT="n0", **variables) == 0
+    assert run_step("Check", workspace.root, SNAPSHOT="n1", **variables) == 1
+    assert run_step("Write the job summary", workspace.root, SNAPSHOT="n1", **variables) == 0
+    check, report = summary.read_text().split("    Check failed: 1 case")
+    assert "- broken" in check
+    assert "onnx.Expand" in report
+
+
+def test_the_map_is_committed_on_top_of_what_people_pushed(tmp_path):
+    origin, job, person = (tmp_path / name for name in ("origin", "job", "person"))
+    git(tmp_path, "init", "--bare", origin)
+    git(tmp_path, "clone", origin, person)
+    git(person, "commit", "--allow-empty", "-m", "Start")
+    git(person, "push", "origin", "HEAD")
+    git(tmp_path, "clone", origin, job)
+    git(person, "commit", "--allow-empty", "-m", "Meanwhile")
+    git(person, "push", "origin", "HEAD")
+    (job / "stray.log").write_text("not for git")
+    assert run_step("Commit issue_map.toml", job) == 0
+    assert git(origin, "rev-list", "--count", "HEAD") == "2\n"
+    (job / "issue_map.toml").write_text("version = 1\n")
+    assert run_step("Commit issue_map.toml", job) == 0
+    assert git(origin, "rev-list", "--count", "HEAD") == "3\n"
+    assert git(origin, "ls-tree", "--name-only", "HEAD") == "issue_map.toml\n"
