@@ -1,8 +1,11 @@
 """Unpacking archives from elsewhere, which may write nothing outside their folder."""
 
+import contextlib
+import os
 import shutil
 import stat
 import tarfile
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -22,6 +25,7 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeEr
 class _Member(NamedTuple):
     name: str
     size: int
+    modified: float
     open: Callable[[], IO[bytes] | None] | None  # None for a link or a device.
 
 
@@ -61,6 +65,8 @@ def _write(member: _Member, target: Path, archive: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with source, target.open("wb") as file:
         shutil.copyfileobj(source, file)
+    with contextlib.suppress(OverflowError):
+        os.utime(target, (member.modified, member.modified))
 
 
 def _members(archive: Path) -> Iterator[_Member]:
@@ -72,10 +78,11 @@ def _members(archive: Path) -> Iterator[_Member]:
                 if not info.filename.endswith(("/", "\\")):
                     is_link = stat.S_ISLNK(info.external_attr >> 16)
                     opener = None if is_link else partial(zipped.open, info)
-                    yield _Member(info.filename, info.file_size, opener)
+                    modified = time.mktime((*info.date_time, 0, 0, -1))
+                    yield _Member(info.filename, info.file_size, modified, opener)
     else:
         with tarfile.open(archive) as tarred:
             for entry in tarred:
                 if not entry.isdir():
                     reader = partial(tarred.extractfile, entry) if entry.isfile() else None
-                    yield _Member(entry.name, entry.size, reader)
+                    yield _Member(entry.name, entry.size, entry.mtime, reader)

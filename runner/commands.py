@@ -1,24 +1,98 @@
 """Commands stored without this machine's folders, and expanded again when shown."""
 
+import os
 import re
 import shlex
+import sys
+import sysconfig
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from runner.machine import user_cache
+
 CASE = "${CASE}"
-WORKSPACE = "${WORKSPACE}"
-HOME = "${HOME}"
+IN_CASE_FOLDER = f"cd {CASE} && "
 
-_PLACEHOLDER = re.compile(r"'[^']*'|\"'\"|\$\{(CASE|WORKSPACE|HOME)\}")
+# Quoted text is matched only to be passed over: a file may be named like a placeholder.
+_PLACEHOLDER = re.compile(r"""'[^']*'|"'"|\$\{([A-Z_0-9]+)\}""")
+_TOOL_FOLDER = re.compile(r"^\$\{[A-Z_0-9]+\}(?:[^\s']|'[^']*')*/(?=[\w.-]+'?(?: |$))")
+_PATH_IN_WORD = re.compile(r"((?:[^/]*[=@])?)(/.*)", re.DOTALL)
+_PYTHON_FOLDER = re.compile(r"\$\{\w+\}[^\s\"']*?/(site-packages|dist-packages|python3\.\d+)/")
 
 
-def expand_command(command: str, case_folder: Path, workspace: Path) -> str:
-    """A stored command, ready to paste on this machine."""
-    folders = {"CASE": case_folder, "WORKSPACE": workspace, "HOME": Path.home()}
-    # Quoted text is matched only to be passed over: a file may be named like a placeholder.
-    return _PLACEHOLDER.sub(lambda m: shlex.quote(str(folders[m[1]])) if m[1] else m[0], command)
+def standard_folders(workspace: Path) -> dict[str, Path]:
+    """The placeholders that every machine can fill in by itself."""
+    return {
+        "HOME": Path.home(),
+        "TRIAGE": Path(__file__).parent.parent,
+        "WORKSPACE": workspace,
+        "CACHE": user_cache(),
+        "PYTHON": Path(sys.base_prefix),
+        "ENV": Path(sys.prefix),
+        "BIN": Path(sysconfig.get_path("scripts")),
+    }
+
+
+def expand_command(command: str, folders: Mapping[str, Path]) -> str:
+    """A stored command, ready to paste. An unknown folder stays a shell variable."""
+    return _PLACEHOLDER.sub(
+        lambda m: shlex.quote(str(folders[m[1]])) if m[1] in folders else m[0], command
+    )
 
 
 def portable_command(command: str) -> str:
-    """A stored command for another person to paste, in a folder that holds the case's files."""
-    folders = {"CASE": ".", "WORKSPACE": ".", "HOME": '"$HOME"'}
-    return _PLACEHOLDER.sub(lambda m: folders[m[1]] if m[1] else m[0], command)
+    """A stored command for another person, with the tools on `PATH` and the files at hand."""
+    command = command.removeprefix(IN_CASE_FOLDER)
+    if tool_folder := _TOOL_FOLDER.match(command):
+        command = command[tool_folder.end() :]
+    elif quoted := re.match(r"\$\{\w+\}'[^']*/([\w.-]+)'", command):
+        command = quoted[1] + command[quoted.end() :]
+    return _PLACEHOLDER.sub(lambda m: "." if m[1] and m[1] != "HOME" else m[0], command)
+
+
+class Folders:
+    """Turns this machine's paths into placeholders."""
+
+    def __init__(self, named: Mapping[str, Path]) -> None:
+        # Where two names share a folder the later one wins; the root would match everything.
+        self._names = {str(path): name for name, path in named.items() if path != path.parent}
+        longest_first = sorted(self._names, key=len, reverse=True)
+        either = "|".join(map(re.escape, longest_first))
+        self._folder = re.compile(rf"(?<![\w.}}-])({either})(?![\w.-])")
+
+    def shell(self, words: Iterable[str]) -> str:
+        """Words as shell text."""
+        return " ".join(map(self._shell_word, words))
+
+    def text(self, text: str) -> str:
+        """A log or a flag without the folders of this machine."""
+        text = self._folder.sub(lambda match: f"${{{self._names[match[1]]}}}", text)
+        return _PYTHON_FOLDER.sub(r"\1/", text.replace("${TRIAGE}/", ""))
+
+    def covers(self, path: Path) -> bool:
+        return self._folder.match(str(path)) is not None
+
+    def _shell_word(self, word: str) -> str:
+        parts = _PATH_IN_WORD.fullmatch(word)
+        folder = parts and self._folder.match(parts[2])
+        if not (parts and folder):
+            return shlex.quote(word)
+        before, after = parts[1], parts[2][folder.end() :]
+        pieces = (
+            before and shlex.quote(before),
+            f"${{{self._names[folder[1]]}}}",
+            after and shlex.quote(after),
+        )
+        return "".join(pieces)
+
+
+def name_folders(paths: Iterable[Path], known: Folders, stem: str) -> dict[str, Path]:
+    """As few placeholders as cover `paths` without giving away whose folders they are."""
+    by_top: dict[tuple[str, ...], list[Path]] = {}
+    for path in paths:
+        if not known.covers(path):
+            by_top.setdefault(path.parent.parts[:3], []).append(path.parent)
+    return {
+        f"{stem}_{number}" if number > 1 else stem: Path(os.path.commonpath(folders))
+        for number, (_, folders) in enumerate(sorted(by_top.items()), 1)
+    }

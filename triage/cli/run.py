@@ -1,3 +1,225 @@
+"""Running models."""
+
+import math
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from runner.errors import InputError
+from runner.machine import parse_size, usable_cores
+from runner.results import Stage
+from triage.cli.browse import open_snapshot, print_buckets
+from triage.cli.common import tell, workspace_of
+from triage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from triage.running.request import RunRequest
+    from triage.snapshots import Snapshot
+
 app = typer.Typer()
+
+_DEMO_SUITE = Path(__file__).parent.parent / "running" / "demo.toml"
+_DEFAULT_CACHE_SIZE = "10G"
+_BUCKETS_SHOWN = 10
+_INTERRUPTED = 130
+
+
+def _option(metavar: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False, **more)
+
+
+Jobs = Annotated[
+    int | None, _option("N", "Cases at once. Default: one per core.", "-j", "--jobs", min=1)
+]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+Flags = list[str] | None
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...",
+            help="A .onnx file, a folder, a suite .toml, onnx:node, onnx:simple, onnx:light, "
+            "a URL, hf:OWNER/NAME, pytorch:MODULE:FUNCTION or pytorch:hf:OWNER/NAME.",
+        ),
+    ] = None,
+    keywords: Annotated[
+        list[str] | None, _option("GLOB", "Only cases with such a name; repeatable.", "-k")
+    ] = None,
+    tests_file: Annotated[str | None, _option("FILE", "Only the cases listed here.")] = None,
+    skip_file: Annotated[str | None, _option("FILE", "Skip the cases listed here.")] = None,
+    name: Annotated[str | None, _option("ID", "The snapshot's name. Default: the time.")] = None,
+    suite: Annotated[
+        str | None, _option("NAME", "The suite's name. Default: from the sources.")
+    ] = None,
+    config: Annotated[
+        str | None, _option("NAME", "A configuration of the suite file, or a label for this one.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Finish an interrupted run; needs no SOURCE.")
+    ] = False,
+    jobs: Jobs = None,
+    timeout: Annotated[float | None, _option("SECONDS", "For each stage. Default: 600.")] = None,
+    memory_limit: Annotated[
+        str | None, _option("SIZE", "For each stage, such as 8G. Default: 85% of memory.")
+    ] = None,
+    retries: Annotated[
+        int, _option("N", "Try failures again; one whose outcome changes is flaky.", min=0)
+    ] = 0,
+    until: Annotated[Stage, _option("STAGE", "Stop after this stage.", case_sensitive=False)] = (
+        "compare"
+    ),
+    route: Annotated[
+        str | None, _option("ROUTE", "iree (the default), torch-to-linalg or refback.")
+    ] = None,
+    target: Annotated[
+        str | None,
+        _option("NAME", "cpu (the default), cuda, rocm, vulkan, metal, vmvx, or a suite's own."),
+    ] = None,
+    chip: Annotated[str | None, _option("NAME", "Such as sm_80, gfx942 or znver4.")] = None,
+    device: Annotated[str | None, _option("URI", "Such as local-task or hip://1.")] = None,
+    opset: Annotated[int | None, _option("N", "Upgrade older models to this opset.", min=1)] = None,
+    import_flag: Annotated[Flags, _option("FLAG", "For the importer; repeatable.")] = None,
+    compile_flag: Annotated[Flags, _option("FLAG", "For iree-compile; repeatable.")] = None,
+    run_flag: Annotated[Flags, _option("FLAG", "For iree-run-module; repeatable.")] = None,
+    iree: Annotated[
+        str | None, _option("VERSION|PATH", "A release, a build folder or a virtual environment.")
+    ] = None,
+    torch_mlir: Annotated[str | None, _option("VERSION|PATH", "Likewise for torch-mlir.")] = None,
+    tolerance: Annotated[
+        tuple[float, float] | None, _option("ATOL RTOL", "Default: 1e-3 each.")
+    ] = None,
+    cosine: Annotated[float | None, _option("MIN", "Judge by cosine similarity instead.")] = None,
+    top_k: Annotated[int | None, _option("K", "Judge by the top K indices instead.", min=1)] = None,
+    keep_passing: Annotated[
+        bool, typer.Option("--keep-passing", help="Keep the IR and tensors of passing cases.")
+    ] = False,
+    no_cache: NoCache = False,
+    cache_size: Annotated[
+        str, _option("SIZE", "The cache's bound. Default: 10G.", envvar="TRIAGE_CACHE_SIZE")
+    ] = _DEFAULT_CACHE_SIZE,
+) -> None:
+    """Run models through import, compile, run and compare, into a new snapshot.
+
+    Example: triage run onnx:node -k 'test_resize*' --name resize
+    """
+    from runner.sources.suite_schema import Config
+    from triage.buckets.board import Board
+    from triage.running.request import RunRequest
+    from triage.running.session import unfinished_request
+
+    workspace = workspace_of(context)
+    _check_numbers(timeout, tolerance, cosine)
+    request = RunRequest(
+        sources=tuple(sources or ()),
+        base=str(Path.cwd()),
+        keywords=tuple(keywords or ()),
+        tests_file=tests_file,
+        skip_file=skip_file,
+        suite=suite,
+        config=config,
+        overrides=Config(
+            opset=opset,
+            timeout=timeout,
+            memory_limit=memory_limit,
+            import_flags=tuple(import_flag or ()),
+            compile_flags=tuple(compile_flag or ()),
+            run_flags=tuple(run_flag or ()),
+            tolerance=tolerance,
+            cosine=cosine,
+            top_k=top_k,
+            target=target,
+            chip=chip,
+            device=device,
+            route=_route(route),
+        ),
+        iree=iree,
+        torch_mlir=torch_mlir,
+        until=until,
+        retries=retries,
+        keep_passing=keep_passing,
+    )
+    if not sources:
+        if not resume:
+            context.fail("give a SOURCE: a .onnx file, a folder, a suite .toml, or onnx:node")
+        if request != RunRequest(sources=(), base=request.base):
+            context.fail("to change an option while resuming, repeat the run's sources too")
+        name, request = unfinished_request(workspace, name)
+    size = None if no_cache else parse_size(cache_size)
+    snapshot = _carry_out(workspace, request, jobs, size, name, resume)
+    board = Board.open(workspace, snapshot.id)
+    print_buckets(board, board.buckets[:_BUCKETS_SHOWN])
+    if len(board.buckets) > _BUCKETS_SHOWN:
+        tell(f"Those are the largest of {len(board.buckets):,}. `triage` opens them all.")
+
+
+@app.command()
+def demo(context: typer.Context, jobs: Jobs = None, no_cache: NoCache = False) -> None:
+    """Run a built-in sample of real models, then open the result.
+
+    Example: triage demo
+    """
+    from triage.running.request import RunRequest
+    from triage.snapshots import unused_id
+
+    workspace = workspace_of(context)
+    request = RunRequest(sources=(str(_DEMO_SUITE),), base=str(Path.cwd()), shown_as="triage demo")
+    size = None if no_cache else parse_size(_DEFAULT_CACHE_SIZE)
+    snapshot = _carry_out(workspace, request, jobs, size, unused_id(workspace, "demo"), False)
+    open_snapshot(workspace, snapshot.id)
+
+
+def _carry_out(
+    workspace: Workspace,
+    request: "RunRequest",
+    jobs: int | None,
+    cache_size: int | None,
+    name: str | None,
+    resume: bool,
+) -> "Snapshot":
+    from triage import issue_map
+    from triage.cli.run_progress import progress_display
+    from triage.running.plan import plan_run
+    from triage.running.session import execute
+
+    issue_map.load(workspace)  # A broken map should stop a run now, not after hours.
+    # CI cancels a job with SIGTERM.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    progress = progress_display()
+    try:
+        with progress:
+            plan = plan_run(workspace, request, progress, cache_size)
+            return execute(workspace, plan, progress, jobs or usable_cores(), name, resume)
+    except (KeyboardInterrupt, OSError) as error:
+        if progress.snapshot:
+            tell(f"Stopped. To finish: triage run --resume --name {progress.snapshot.id}")
+        if isinstance(error, OSError):
+            raise
+        raise typer.Exit(_INTERRUPTED) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _route(typed: str | None) -> Any:
+    from typing import get_args
+
+    from runner.settings import Route
+    from triage.issue_map.github_schema import one_of
+
+    return typed and one_of(typed, get_args(Route), "route")
+
+
+def _check_numbers(
+    timeout: float | None, tolerance: tuple[float, float] | None, cosine: float | None
+) -> None:
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise InputError("--timeout must be a number of seconds above 0")
+    if tolerance and not all(0 <= margin < math.inf for margin in tolerance):
+        raise InputError("--tolerance takes two numbers that are 0 or more")
+    if cosine is not None and not 0 < cosine <= 1:
+        raise InputError("--cosine must be above 0 and at most 1")

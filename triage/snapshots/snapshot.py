@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Struct
 
-from runner.commands import expand_command
+from runner.commands import expand_command, standard_folders
 from runner.errors import InputError
 from runner.files import read_text
 from runner.results import Result, Stage, folder_name
@@ -20,6 +20,7 @@ from runner.toml_schema import check_version
 FORMAT_VERSION = 1
 INFO_FILE = "snapshot.json"
 RESULTS_FILE = "results.jsonl"
+LOCAL_FILE = "local.json"
 
 _log = logging.getLogger(__name__)
 _decode_result = msgspec.json.Decoder(Result).decode
@@ -42,6 +43,14 @@ class SnapshotInfo(Struct, frozen=True, kw_only=True):
     command: str = ""  # The `triage run` that repeats it.
     imported_from: str = ""  # The form it was imported from; empty for triage's own runs.
     fingerprint: str = ""  # Of the run's settings or the imported content, to know it again.
+
+
+class LocalDetails(Struct, frozen=True):
+    """The stored form of `local.json`: what holds only on the machine that made the run."""
+
+    version: int = FORMAT_VERSION
+    folders: dict[str, str] = {}  # The values of placeholders in commands.
+    request: dict[str, Any] = {}  # What was asked for, so that `--resume` needs no arguments.
 
 
 @dataclass(frozen=True)
@@ -100,5 +109,15 @@ class Snapshot:
 
     def commands(self, result: Result) -> list[str]:
         """The commands that reproduce a result, in order, ready to paste on this machine."""
-        case, workspace = self.case_folder(result.case), self.folder.parent.parent
-        return [expand_command(s.command, case, workspace) for s in result.steps if s.command]
+        folders = {name: Path(folder) for name, folder in self.local.folders.items()}
+        folders |= standard_folders(self.folder.parent.parent)
+        folders["CASE"] = self.case_folder(result.case)
+        return [expand_command(step.command, folders) for step in result.steps if step.command]
+
+    @cached_property
+    def local(self) -> LocalDetails:
+        """Empty for a snapshot that was imported, or came from another machine."""
+        try:
+            return msgspec.json.decode((self.folder / LOCAL_FILE).read_bytes(), type=LocalDetails)
+        except (OSError, msgspec.DecodeError):
+            return LocalDetails()

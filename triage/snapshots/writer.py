@@ -12,7 +12,14 @@ from filelock import FileLock, Timeout
 from runner.errors import InputError
 from runner.files import write_atomic
 from runner.results import Result
-from triage.snapshots.snapshot import INFO_FILE, RESULTS_FILE, Snapshot, SnapshotInfo
+from triage.snapshots.snapshot import (
+    INFO_FILE,
+    LOCAL_FILE,
+    RESULTS_FILE,
+    LocalDetails,
+    Snapshot,
+    SnapshotInfo,
+)
 from triage.workspace import Workspace
 
 _VALID_ID = re.compile(r"\w[\w.+@-]{0,119}")
@@ -67,7 +74,7 @@ class SnapshotWriter:
                         f"snapshot {name!r} exists already; choose another --name"
                     ) from None
         if not (ignore := workspace.snapshots / ".gitignore").exists():
-            write_atomic(ignore, "*/cases/\n*/.lock\n")
+            write_atomic(ignore, "*/cases/\n*/.lock\n*/local.json\n")
         writer = cls(Snapshot(folder, info))
         writer.save_info(info)
         return writer
@@ -89,6 +96,9 @@ class SnapshotWriter:
         text = msgspec.json.format(msgspec.json.encode(info)) + b"\n"
         write_atomic(self.snapshot.folder / INFO_FILE, text)
         self.snapshot = Snapshot(self.snapshot.folder, info)
+
+    def save_local(self, details: LocalDetails) -> None:
+        write_atomic(self.snapshot.folder / LOCAL_FILE, msgspec.json.encode(details))
 
     def _drop_half_line(self) -> None:
         with self._path.open("rb") as lines:

@@ -1,0 +1,159 @@
+"""One pass of a case through the stages: what they share, and the result that they build."""
+
+import re
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, NoReturn
+
+import msgspec
+
+from runner.case import DEFAULT_TIMEOUT, Case
+from runner.case_folder import CaseFolder
+from runner.commands import CASE, IN_CASE_FOLDER
+from runner.evidence import DEFAULT_LIMIT, clip, excerpt_text
+from runner.isolation.launcher import Launcher, Limits
+from runner.jobs import Job, JobRunner, Outcome
+from runner.machine import format_size
+from runner.manifest import SKIP_STATUS, Manifest
+from runner.results import Limit, ModelFacts, Result, Stage, Status, Step
+from runner.settings import Settings
+from runner.sources.syntax import without_secrets
+
+_FOLLOW_UP_LIMIT = 12_000
+_FOLLOW_UP_LINES = 100
+_FOLLOW_UP_WIDTH = 400
+_REASON_LIMIT = 600
+
+
+class EndedError(Exception):
+    """The case goes no further, and has its result."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+
+class Attempt:
+    def __init__(
+        self,
+        case: Case,
+        settings: Settings,
+        folder: CaseFolder,
+        launcher: Launcher,
+        reserve_memory: Callable[[int], None],
+        redo: Stage | None = None,
+    ) -> None:
+        """`redo` is a stage to execute, with all that follow it, even if they are cached."""
+        self.case, self.options = case, case.options
+        self.settings, self.toolchain = settings, settings.toolchain
+        self.folder = folder
+        self.reserve_memory = reserve_memory
+        limits = Limits(
+            case.options.timeout or DEFAULT_TIMEOUT, case.options.memory_bytes or settings.memory
+        )
+        self.jobs = JobRunner(folder, launcher, limits, settings.hashes, settings.cache)
+        self.manifest = Manifest(ModelFacts())
+        self.learned: dict[str, Any] = {}  # Fields of the result that stages fill in.
+        self.passed: list[Stage] = []
+        self._steps: list[Step] = []
+        self._redo = redo
+        self._afresh = False
+
+    def require(self, job: Job) -> None:
+        """Run a job, and end the case unless it succeeds."""
+        self.check(job, self.run(job))
+
+    def run(self, job: Job) -> Outcome:
+        self._afresh = self._afresh or job.stage == self._redo
+        outcome = self.jobs.run(job, afresh=self._afresh)
+        record = outcome.record
+        self.folder.add_log(f"{job.stage}.log", record.log)
+        self._steps.append(
+            Step(
+                job.stage,
+                round(record.seconds, 3),
+                self._command(job),
+                record.exit_code,
+                record.peak_memory,
+                outcome.cached,
+            )
+        )
+        return outcome
+
+    def check(self, job: Job, outcome: Outcome) -> None:
+        if outcome.succeeded:
+            return
+        log = outcome.record.log.decode(errors="replace")
+        ours = job.tool.argv[0] == "triage-stage" or self.settings.route == "refback"
+        if ours and outcome.record.exit_code == SKIP_STATUS and log.strip():
+            self.skip(job.stage, log.splitlines()[-1])
+        if outcome.limit:
+            addition = self._describe_limit(outcome.limit)
+        else:
+            addition = self._follow_up(job, log) if job.stage in ("lower", "compile") else ""
+        self.fail(job.stage, log, addition, outcome.record.exit_code, outcome.limit)
+
+    def fail(
+        self,
+        stage: Stage,
+        log: str,
+        addition: str = "",
+        exit_code: int | None = None,
+        limit: Limit | None = None,
+    ) -> NoReturn:
+        if exit_code is None:
+            self.folder.add_log(f"{stage}.log", f"{log}\n".encode(errors="replace"))
+        addition = self._without_folders(addition)
+        room = DEFAULT_LIMIT - len(addition.encode()) - 1
+        parts = (excerpt_text(self._without_folders(log), room).rstrip("\n"), addition)
+        evidence = "\n".join(filter(None, parts))
+        raise EndedError(
+            self.result("fail", stage=stage, evidence=evidence, exit_code=exit_code, limit=limit)
+        )
+
+    def skip(self, stage: Stage, reason: str) -> NoReturn:
+        reason = clip(self._without_folders(reason), _REASON_LIMIT)
+        raise EndedError(self.result("skip", stage=stage, reason=reason))
+
+    def result(self, status: Status, **fields: Any) -> Result:
+        folders = self.settings.folders
+        return Result(
+            self.case.name,
+            status,
+            passed=tuple(self.passed),
+            steps=tuple(self._steps),
+            source=folders.text(without_secrets(self.case.source)).removeprefix("${WORKSPACE}/"),
+            flags=tuple(map(folders.text, self.options.compile_flags)),
+            cached=bool(self._steps) and all(step.cached for step in self._steps),
+            **self.learned,
+            **fields,
+        )
+
+    def read_json(self, name: str, schema: type[Any]) -> Any:
+        return msgspec.json.decode(self.folder.read(name), type=schema)
+
+    def _command(self, job: Job) -> str:
+        folders = self.settings.folders
+        if job.shown_args is None:
+            return IN_CASE_FOLDER + folders.shell([*job.tool.shown, *job.args])
+        return f"{folders.shell([*job.tool.shown, *job.shown_args])} -o {CASE}"
+
+    def _follow_up(self, job: Job, log: str) -> str:
+        parts = []
+        for follow_up in self.settings.follow_ups:
+            if re.search(follow_up.pattern, log):
+                again = job._replace(args=(*job.args, *follow_up.flags), writes=())
+                output = self.jobs.run(again, afresh=self._afresh).record.log
+                self.folder.add_log("follow-up.log", output)
+                keep = re.compile(follow_up.keep)
+                kept = filter(keep.search, output.decode(errors="replace").splitlines())
+                lines = [clip(line, _FOLLOW_UP_WIDTH) for line in islice(kept, _FOLLOW_UP_LINES)]
+                parts += [follow_up.heading, excerpt_text("\n".join(lines), _FOLLOW_UP_LIMIT)]
+        return "\n".join(parts)
+
+    def _describe_limit(self, limit: Limit) -> str:
+        if limit == "time":
+            return f"timed out after {self.jobs.limits.seconds:g} s"
+        return f"exceeded the memory limit of {format_size(self.jobs.limits.memory)}"
+
+    def _without_folders(self, text: str) -> str:
+        return self.settings.folders.text(text.replace(f"{self.folder.path}/", ""))

@@ -1,0 +1,67 @@
+"""Content hashes, remembered so that an unchanged file is read only once."""
+
+import contextlib
+import hashlib
+import os
+import time
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from runner.files import write_atomic
+
+Stamp = tuple[int, int, int, int]
+
+_MAX_REMEMBERED = 200_000
+# A file written twice within the file system's clock tick would keep its stamp.
+_SETTLE_NS = 2 * 10**9
+
+
+def hash_file(path: Path | str) -> str:
+    with open(path, "rb") as file:  # noqa: PTH123 - hot path, often given a str
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_parts(*parts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str)).hexdigest()
+
+
+def stamp(path: Path | str) -> Stamp:
+    """Changes whenever the file does, even if its size and modification time are put back."""
+    status = os.stat(path)  # noqa: PTH116
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+class FileHashes:
+    """SHA-256 of files, by path. With a `store`, `save` keeps them for the next run."""
+
+    def __init__(self, store: Path | None = None) -> None:
+        self._store = store
+        self._known: dict[bytes, tuple[Stamp, str]] = {}
+        self._learned = False
+        if store:
+            with contextlib.suppress(OSError, msgspec.DecodeError):
+                self._known = msgspec.msgpack.decode(
+                    store.read_bytes(), type=dict[bytes, tuple[Stamp, str]]
+                )
+
+    def of(self, path: Path | str) -> str:
+        key, current = os.fsencode(path), stamp(path)
+        known = self._known.get(key)
+        if known and known[0] == current:
+            return known[1]
+        settled = time.time_ns() - current[0] > _SETTLE_NS
+        digest = hash_file(path)
+        if settled:
+            self._known.pop(key, None)
+            self._known[key] = current, digest
+            self._learned = True
+        return digest
+
+    def save(self) -> None:
+        if self._store and self._learned:
+            known = self._known.copy()
+            newest = dict(islice(known.items(), max(len(known) - _MAX_REMEMBERED, 0), None))
+            with contextlib.suppress(OSError):
+                write_atomic(self._store, msgspec.msgpack.encode(newest), durable=False)

@@ -1,0 +1,1 @@
+"""Child processes that can crash, hang or flood their output without harming the run."""

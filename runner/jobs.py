@@ -1,0 +1,156 @@
+"""One execution of a tool, done for real or taken from the cache."""
+
+import errno
+import os
+import re
+import shutil
+import signal
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from runner.cache import Artifact, Record, StageCache
+from runner.case_folder import CaseFolder
+from runner.hashing import FileHashes, hash_parts
+from runner.isolation.launcher import Launcher, Limits
+from runner.results import Limit, Stage
+from runner.toolchain.tool import Tool
+
+_KEY_VERSION = 1
+_SCRATCH_LOG = "running.log"
+_DISK_FULL = re.compile(rb"No space left on device|Disk quota exceeded")
+_NEARLY_FULL = 2**20
+# Failures that say more about the moment than about the case.
+_OUTSIDE_SIGNALS = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
+_PASSING_TROUBLE = re.compile(
+    rb"^harness error:|^could not start |MemoryError|bad_alloc|out of memory|OUT_OF_MEMORY"
+    rb"|Cannot allocate memory|failed to allocate|Too many open files|Permission denied"
+    rb"|Resource temporarily unavailable|No such file or directory|UNAVAILABLE;|DEVICE_LOST",
+    re.MULTILINE,
+)
+
+
+class Job(NamedTuple):
+    stage: Stage
+    tool: Tool
+    args: tuple[str, ...]
+    reads: tuple[str, ...] = ()  # Files of the case's folder.
+    writes: tuple[str, ...] = ()  # Patterns for the files it makes there.
+    depends_on: object = None  # Whatever else determines the outcome.
+    # For a first command, which is shown with `-o FOLDER` as it has to create that folder.
+    shown_args: tuple[str, ...] | None = None
+    cache_success: bool = True
+    cache_failure: bool = True
+
+
+class Outcome(NamedTuple):
+    record: Record
+    limit: Limit | None = None
+    cached: bool = False
+
+    @property
+    def succeeded(self) -> bool:
+        return self.record.exit_code == 0 and self.limit is None
+
+
+class JobRunner:
+    """Runs the jobs of one case, in its folder."""
+
+    def __init__(
+        self,
+        folder: CaseFolder,
+        launcher: Launcher,
+        limits: Limits,
+        hashes: FileHashes,
+        cache: StageCache | None,
+    ) -> None:
+        self.limits = limits
+        self._folder = folder
+        self._launcher = launcher
+        self._hashes = hashes
+        self._cache = cache
+        self._keys: list[str] = []
+
+    def run(self, job: Job, *, afresh: bool = False) -> Outcome:
+        key = self._key(job)
+        self._keys.append(key)
+        if not afresh and (record := self._recall(key)):
+            return Outcome(record, cached=True)
+        outcome = self._execute(job)
+        if self._cache and _repeatable(job, outcome):
+            self._cache.put(key, outcome.record, self._folder.path)
+        return outcome
+
+    def forget(self) -> None:
+        """Drop this case's jobs from the cache, so that the next run executes them."""
+        for key in self._keys:
+            if self._cache:
+                self._cache.forget(key)
+
+    def _key(self, job: Job) -> str:
+        read = [self._folder.digests.get(name) for name in job.reads]
+        # A flag can name a file, such as a tuning spec, whose content matters as much.
+        named = [self._hashes.of(path) for path in files_named_by(job.args) if path.is_file()]
+        return hash_parts(
+            _KEY_VERSION, job.tool.identity.digest, job.args, read, named, job.depends_on
+        )
+
+    def _recall(self, key: str) -> Record | None:
+        if not self._cache or not (record := self._cache.get(key)):
+            return None
+        if record.seconds > self.limits.seconds or record.peak_memory > self.limits.memory:
+            return None
+        for name, artifact in record.files.items():
+            restore = partial(self._cache.restore, key, name, artifact)
+            if artifact.data is not None:
+                self._folder.add(name, artifact, restore)
+                continue
+            # Linked now, because another run may trim the cache before the file is needed.
+            try:
+                restore(self._folder.open() / name)
+            except FileNotFoundError:
+                return None
+            self._folder.add(name, artifact)
+        return record
+
+    def _execute(self, job: Job) -> Outcome:
+        cwd = self._folder.open()
+        ending = self._launcher.run(job.tool, job.args, cwd, cwd / _SCRATCH_LOG, self.limits)
+        log = (cwd / _SCRATCH_LOG).read_bytes()
+        (cwd / _SCRATCH_LOG).unlink()
+        if ending.exit_code and _disk_is_full(log, cwd):
+            # Not the case's fault: stop, and let `--resume` run it again.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(cwd))
+        files = {
+            path.name: Artifact.of(path)
+            for path in cwd.iterdir()
+            if any(fnmatchcase(path.name, pattern) for pattern in job.writes)
+        }
+        for name, artifact in files.items():
+            self._folder.add(name, artifact)
+        record = Record(ending.exit_code, ending.seconds, ending.peak_memory, log, files)
+        return Outcome(record, ending.limit)
+
+
+def files_named_by(flags: tuple[str, ...]) -> list[Path]:
+    """The absolute paths in flags like `--spec=/a/b.mlir` or `--parameters=scope=/a/b.irpa`."""
+    found = (re.search(r"^[^/]*[=@](/.*)", flag) for flag in flags)
+    return [Path(match[1]) for match in found if match]
+
+
+def _repeatable(job: Job, outcome: Outcome) -> bool:
+    if outcome.limit or not job.tool.identity.still_holds():
+        return False
+    if outcome.succeeded:
+        return job.cache_success
+    return (
+        job.cache_failure
+        and outcome.record.exit_code not in _OUTSIDE_SIGNALS
+        and not _PASSING_TROUBLE.search(outcome.record.log)
+    )
+
+
+def _disk_is_full(log: bytes, folder: Path) -> bool:
+    # Either sign is enough: a tool may die without a word, or free the space as it gives up.
+    return shutil.disk_usage(folder).free < _NEARLY_FULL or _DISK_FULL.search(log) is not None

@@ -1,0 +1,74 @@
+"""The files through which stages talk, inside a case's folder."""
+
+import shutil
+from pathlib import Path
+
+from msgspec import Struct
+
+from runner.results import ModelFacts
+
+MODEL = "model.onnx"
+WEIGHTS = "weights"  # A link to the folder that holds the model's external data.
+EXPORTED = "exported"  # The folder of a model that came from PyTorch.
+MANIFEST = "case.json"
+EXPECTED = "expected.json"
+COMPARISON = "comparison.json"
+SKIP_STATUS = 77  # A stage's way to say "no verdict"; its last line is the reason.
+
+# The types that IREE writes as .npy, which carries a shape. All others go out as raw bytes.
+_NPY_TYPES = frozenset("i1 i8 i16 i32 i64 ui8 ui16 ui32 ui64 f16 f32 f64 cf32 cf64".split())  # noqa: SIM905
+_COPY_BELOW = 2**20
+
+
+class Tensor(Struct, frozen=True):
+    """A file of raw little-endian elements, as `iree-run-module` reads it."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    file: str
+
+    @property
+    def argument(self) -> str:
+        return f"{'x'.join([*map(str, self.shape), self.dtype])}=@{self.file}"
+
+
+class Output(Struct, frozen=True):
+    name: str
+    dtype: str
+    random: bool = False  # Only its shape and type can be checked.
+
+
+class Manifest(Struct, frozen=True):
+    facts: ModelFacts
+    external_data: tuple[str, ...] = ()
+    inputs: tuple[Tensor, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    generated: bool = False  # Some input was made up rather than stored.
+    unfeedable: str = ""  # Why the case can't be run, if it can't.
+
+    @property
+    def output_files(self) -> list[str]:
+        return [
+            f"output_{index}.{'npy' if output.dtype in _NPY_TYPES else 'bin'}"
+            for index, output in enumerate(self.outputs)
+        ]
+
+
+class Expected(Struct, frozen=True):
+    answered_by: str
+    tensors: tuple[Tensor, ...]
+
+
+def place_model(model: Path, folder: Path, has_external_data: bool) -> None:
+    """Put the model in a case's folder: a copy when that is cheap, else a link."""
+    target = folder / MODEL
+    if model.name != MODEL or not model.parent.samefile(folder):
+        target.unlink(missing_ok=True)
+        if not has_external_data and model.stat().st_size < _COPY_BELOW:
+            shutil.copyfile(model, target)
+        else:
+            target.symlink_to(model)
+    if has_external_data:
+        (folder / WEIGHTS).unlink(missing_ok=True)
+        (folder / WEIGHTS).symlink_to(model.parent)

@@ -1,0 +1,147 @@
+"""ONNX models in Hugging Face repositories: `hf:OWNER/NAME[@REVISION][/FILE or GLOB]`."""
+
+import contextlib
+import glob
+import logging
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import msgspec
+
+from runner.errors import InputError, TriageError
+from runner.files import write_atomic
+from runner.machine import user_cache
+from runner.results import folder_name
+from runner.sources.local import is_model
+from runner.sources.progress import SourceObserver
+from runner.stored_data import DATA_FOLDER
+
+_SOURCE = re.compile(r"hf:([\w.-]+/[\w.-]+)(?:@([^/]+))?(?:/(.*))?")
+_WEIGHTS = re.compile(r".*[._](data|bin|weights?)(_\d+)?", re.IGNORECASE)
+
+_log = logging.getLogger(__name__)
+
+
+class HubSource(NamedTuple):
+    repo: str
+    revision: str | None
+    file: str
+
+    @classmethod
+    def parse(cls, source: str) -> "HubSource":
+        if not (match := _SOURCE.fullmatch(source)) or ".." in source.split("/"):
+            raise InputError(f"{source}: write it as hf:OWNER/NAME, or hf:OWNER/NAME/FILE.onnx")
+        return cls(match[1], match[2], match[3] or "")
+
+    @property
+    def root(self) -> str:
+        return f"{self.repo}@{self.revision}" if self.revision else self.repo
+
+    @property
+    def folder(self) -> Path:
+        return user_cache() / "hub" / folder_name(self.root)
+
+    @property
+    def case_name(self) -> str:
+        """The repository's name for its main model; with the file's name for any other."""
+        name, stem = self.repo.split("/")[1], PurePosixPath(self.file).with_suffix("")
+        parts = [part for part in stem.parts if part not in ("onnx", "model")]
+        return "/".join([name, *parts[-1:]] if stem.name != "model" else [name, *parts])
+
+
+def hub_models(source: str) -> list[HubSource]:
+    """The models that a source stands for. Naming one file needs no request."""
+    hub = HubSource.parse(source)
+    if is_model(hub.file) and not glob.has_magic(hub.file):
+        return [hub]
+    pattern = hub.file if glob.has_magic(hub.file) else f"{hub.file.rstrip('/')}/*".lstrip("/")
+    files = [file for file in _list_files(hub) if is_model(file) and fnmatchcase(file, pattern)]
+    if not files:
+        raise InputError(f"{source}: no .onnx files; for a PyTorch model, use pytorch:{source}")
+    return [hub._replace(file=file) for file in files]
+
+
+def download_from_hub(source: str, observer: SourceObserver) -> Path:
+    """The model, with the external data and stored tensors that lie beside it."""
+    from huggingface_hub import hf_hub_download
+
+    hub = HubSource.parse(source)
+    for file in (hub.file, *_companions(hub.file, _list_files(hub))):
+        try:
+            # Real files in a folder: onnx refuses external data behind the hub cache's links.
+            hf_hub_download(
+                hub.repo,
+                file,
+                revision=hub.revision,
+                local_dir=hub.folder / "files",
+                tqdm_class=_progress_class(file, observer),
+            )
+        except Exception as error:
+            raise _failed(source, error) from error
+        finally:
+            observer.downloaded(file)
+    return hub.folder / "files" / hub.file
+
+
+def _companions(model: str, files: list[str]) -> list[str]:
+    path = PurePosixPath(model)
+    beside = [PurePosixPath(file) for file in files]
+    stems = [p.stem for p in beside if p.parent == path.parent and is_model(p.name)]
+
+    def owner(name: str) -> str | None:
+        return max((stem for stem in stems if name.startswith(stem)), key=len, default=None)
+
+    return [
+        str(other)
+        for other in beside
+        if other.parent == path.parent / DATA_FOLDER
+        or (
+            other.parent == path.parent
+            and _WEIGHTS.fullmatch(other.name)
+            and (owner(other.name) == path.stem or other.stem in ("weights", "data"))
+        )
+    ]
+
+
+def _list_files(hub: HubSource) -> list[str]:
+    """The repository's files; when it can't be reached, those that it had last time."""
+    from huggingface_hub import list_repo_files
+
+    remembered = hub.folder / "files.json"
+    try:
+        files = list_repo_files(hub.repo, revision=hub.revision)
+    except Exception as error:
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            files = msgspec.json.decode(remembered.read_bytes(), type=list[str])
+            _log.warning("hf:%s can't be reached; using its files as last seen", hub.root)
+            return files
+        raise _failed(f"hf:{hub.root}", error) from error
+    write_atomic(remembered, msgspec.json.encode(files), durable=False)
+    return files
+
+
+def _progress_class(name: str, observer: SourceObserver) -> Any:
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Progress(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            self._done = options.get("initial") or 0
+            super().__init__(*args, **{**options, "disable": True})
+
+        def update(self, n: float | None = 1) -> None:
+            self._done += int(n or 0)
+            observer.downloading(name, self._done, self.total)
+
+    return Progress
+
+
+def _failed(source: str, error: Exception) -> TriageError:
+    # Its first line holds a request id and a signed address, which help nobody.
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status in (401, 403, 404):
+        cause = f"HTTP {status}: it doesn't exist, or needs `hf auth login`"
+    else:
+        cause = f"HTTP {status}" if status else f"{type(error).__name__}: {error}".split("\n")[0]
+    return TriageError(f"download failed: {source}: {re.sub(r'[?][^ ]*', '', cause)}")

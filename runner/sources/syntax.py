@@ -1,0 +1,32 @@
+"""Telling the kinds of source apart."""
+
+import re
+
+BUILTIN_SUITES = ("onnx:node", "onnx:simple", "onnx:light", "triage:samples")
+
+
+def is_builtin(source: str) -> bool:
+    return source.startswith(("onnx:", "triage:"))
+
+
+def is_hub(source: str) -> bool:
+    return source.startswith("hf:")
+
+
+def is_pytorch(source: str) -> bool:
+    return source.startswith("pytorch:")
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def is_local(source: str) -> bool:
+    return not (is_builtin(source) or is_hub(source) or is_pytorch(source) or is_url(source))
+
+
+def without_secrets(source: str) -> str:
+    """A source as it may be stored or shown: a URL's password and query may hold a token."""
+    if not is_url(source):
+        return source
+    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", source)

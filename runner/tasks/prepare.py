@@ -1,0 +1,121 @@
+"""Checks a model, and writes its inputs and any stored outputs in the form that IREE reads."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import ModelProto, TensorProto
+
+from runner.case import Options
+from runner.manifest import EXPECTED, MANIFEST, Manifest, Output, place_model
+from runner.stored_data import StoredData, find_stored_data
+from runner.tasks.facts import describe, value_type
+from runner.tasks.graphs import all_tensors, fed_inputs
+from runner.tasks.randomness import random_outputs
+from runner.tasks.seeded_inputs import InputMaker
+from runner.tasks.stored_tensors import as_declared, check_shape, load_stored, pair_up, unreadable
+from runner.tasks.tensors import NUMPY_TYPES, Array, write_expected, write_tensor
+from runner.tasks.verdicts import FailError, SkipError
+from runner.toml_schema import did_you_mean
+
+_LFS_POINTER = b"version https://git-lfs"
+
+
+def prepare(
+    path: Path, folder: Path, options: Options, narrowed: Mapping[str, str], answered_by: str
+) -> None:
+    """`narrowed` maps element types to those that a compile flag makes the module take."""
+    model, external = load_checked(path)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / EXPECTED).unlink(missing_ok=True)
+    place_model(path.absolute(), folder, bool(external))
+    manifest = Manifest(describe(model), external)
+    try:
+        _check_feedable(model)
+        stored = find_stored_data(path, options.data)
+        inputs, generated = _inputs(model, stored, options)
+    except SkipError as reason:
+        manifest = msgspec.structs.replace(manifest, unfeedable=str(reason))
+    else:
+        random = random_outputs(model, inputs)
+        outputs = model.graph.output
+        manifest = msgspec.structs.replace(
+            manifest,
+            inputs=tuple(
+                write_tensor(name, _narrow(array, narrowed), folder / f"input_{index}.bin")
+                for index, (name, array) in enumerate(inputs.items())
+            ),
+            outputs=tuple(Output(o.name, value_type(o), o.name in random) for o in outputs),
+            generated=generated,
+        )
+        # Stored outputs answer only the stored inputs.
+        if stored.outputs and not generated and not options.inputs:
+            expected = pair_up(stored.outputs, outputs, "outputs")
+            write_expected([(o.name, expected[o.name]) for o in outputs], answered_by, folder)
+    (folder / MANIFEST).write_bytes(msgspec.json.encode(manifest))
+
+
+def load_checked(path: Path) -> tuple[ModelProto, tuple[str, ...]]:
+    """The model without its external data, and the files that hold that."""
+    try:
+        data = path.read_bytes()
+        if data.startswith(_LFS_POINTER):
+            raise ValueError("it is a Git LFS pointer; run `git lfs pull`")
+        if not data:
+            raise ValueError("the file is empty")
+        model = onnx.load_model_from_string(data)
+        external = {
+            entry.value
+            for tensor in all_tensors(model)
+            if tensor.data_location == TensorProto.EXTERNAL
+            for entry in tensor.external_data
+            if entry.key == "location"
+        }
+        onnx.checker.check_model(path if external else data)
+    except (OSError, ValueError, DecodeError, onnx.checker.ValidationError) as error:
+        raise FailError(f"not a valid ONNX model: {error}") from error
+    return model, tuple(sorted(external))
+
+
+def _check_feedable(model: ModelProto) -> None:
+    for kind, values in (("input", fed_inputs(model.graph)), ("output", model.graph.output)):
+        for value in values:
+            if (dtype := value_type(value)) not in NUMPY_TYPES:
+                raise SkipError(f"{kind} {value.name!r} has type {dtype}, which can't be passed")
+
+
+def _inputs(
+    model: ModelProto, stored: StoredData, options: Options
+) -> tuple[dict[str, Array], bool]:
+    """The inputs in order, and whether any had to be made up."""
+    values = {value.name: value for value in fed_inputs(model.graph)}
+    given = pair_up(stored.inputs, list(values.values()), "inputs") if stored.inputs else {}
+    maker = InputMaker(model.graph, options)
+    for name, spec in options.inputs.items():
+        if name not in values:
+            hint = did_you_mean(name, values) or f"; it has {', '.join(values) or 'none'}"
+            raise unreadable(f"the suite sets input {name!r}, which the model lacks{hint}")
+        given.pop(name, None)
+        if spec.file:
+            given[name] = as_declared(load_stored(Path(spec.file))[1], values[name])
+        elif spec.shape is not None or np.ndim(spec.value):
+            maker.learn_dims(values[name], spec.shape or np.shape(spec.value))
+    for name, array in given.items():
+        maker.learn_dims(values[name], array.shape)
+    try:
+        inputs = {n: given[n] if n in given else maker.make(v) for n, v in values.items()}
+    except (ValueError, TypeError) as error:
+        raise unreadable(f"the suite's inputs don't fit the model: {error}") from error
+    for name, array in inputs.items():
+        check_shape(array, values[name])
+    return inputs, len(given) < len(values)
+
+
+def _narrow(array: Array, narrowed: Mapping[str, str]) -> Array:
+    for wide, narrow in narrowed.items():
+        if array.dtype == NUMPY_TYPES[wide]:
+            return array.astype(NUMPY_TYPES[narrow])
+    return array

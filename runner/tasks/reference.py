@@ -1,0 +1,71 @@
+"""Computes expected outputs: with onnxruntime, or where that can't, with `onnx.reference`."""
+
+import sys
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import onnx
+
+from runner.manifest import MANIFEST, MODEL, Manifest
+from runner.tasks.tensors import NUMPY_TYPES, Array, read_tensor, write_expected
+from runner.tasks.verdicts import FailError, SkipError
+
+
+class _RejectedError(Exception):
+    """onnxruntime can run the model, but not on these inputs."""
+
+
+def compute_reference(folder: Path) -> None:
+    manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
+    inputs = {tensor.name: read_tensor(tensor, folder) for tensor in manifest.inputs}
+    model = folder / MODEL
+    if manifest.external_data:
+        model = model.readlink()  # External data is looked for beside the model.
+    try:
+        answered_by, outputs = "onnxruntime", _with_onnxruntime(model, inputs, manifest)
+    except Exception as first:
+        if isinstance(first, _RejectedError) and manifest.generated:
+            raise SkipError(
+                f"the generated inputs don't suit this model; set its dims or inputs in a suite. "
+                f"onnxruntime: {first}"
+            ) from first
+        print(f"onnxruntime could not answer, so trying onnx.reference: {first}", file=sys.stderr)
+        try:
+            answered_by, outputs = "onnx.reference", _with_onnx_reference(model, inputs)
+        except Exception as second:
+            raise FailError(f"onnx.reference failed too: {second!r}") from second
+    expected = [
+        (output.name, np.asarray(array).astype(NUMPY_TYPES[output.dtype], copy=False))
+        for output, array in zip(manifest.outputs, outputs, strict=True)
+    ]
+    write_expected(expected, answered_by, folder)
+
+
+def _with_onnxruntime(model: Path, inputs: dict[str, Array], manifest: Manifest) -> list[Array]:
+    dtypes = {value.dtype for value in (*manifest.inputs, *manifest.outputs)}
+    if lacking := sorted(dtype for dtype in dtypes if NUMPY_TYPES[dtype].isbuiltin != 1):
+        raise TypeError(f"its numpy interface has no {', '.join(lacking)}")
+    import onnxruntime
+    from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as Unimplemented
+
+    options = onnxruntime.SessionOptions()
+    # Fusions change how quantised models round, and the reference should be the model as given.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    try:
+        return list(session.run(None, inputs))
+    except Unimplemented:
+        raise
+    except Exception as error:
+        if any(words in str(error).lower() for words in ("not supported", "not implemented")):
+            raise
+        raise _RejectedError(error) from error
+
+
+def _with_onnx_reference(model: Path, inputs: dict[str, Array]) -> list[Array]:
+    from onnx.reference import ReferenceEvaluator
+
+    return list(ReferenceEvaluator(onnx.load(model)).run(None, inputs))

@@ -1,0 +1,65 @@
+"""Reading stored `.pb` and `.npy` tensors, and pairing them with a graph's values."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import ValueInfoProto, numpy_helper
+
+from runner.tasks.facts import value_type
+from runner.tasks.graphs import declared_shape
+from runner.tasks.tensors import NUMPY_TYPES, Array, format_shape
+from runner.tasks.verdicts import FailError
+
+
+def unreadable(cause: str) -> FailError:
+    return FailError(f"stored inputs are unreadable: {cause}")
+
+
+def load_stored(path: Path) -> tuple[str, Array]:
+    """A tensor, and its name if the file has one."""
+    try:
+        if path.suffix.lower() == ".npy":
+            return "", np.load(path, allow_pickle=False)
+        tensor = onnx.load_tensor(path)
+        return tensor.name, numpy_helper.to_array(tensor, str(path.parent))
+    except (OSError, ValueError, TypeError, KeyError, EOFError, DecodeError) as error:
+        raise unreadable(f"{path}: {error}") from error
+
+
+def pair_up(files: list[Path], values: Sequence[ValueInfoProto], kind: str) -> dict[str, Array]:
+    """Stored tensors by the name of their value: by their own names, else by position."""
+    loaded = [load_stored(file) for file in files]
+    names = [value.name for value in values]
+    if set(names) <= {name for name, _ in loaded}:
+        arrays = dict(loaded)
+    elif len(loaded) == len(names):
+        arrays = {name: array for name, (_, array) in zip(names, loaded, strict=True)}
+    else:
+        raise unreadable(f"{files[0].parent} has {len(files)} of the model's {len(names)} {kind}")
+    return {value.name: as_declared(arrays[value.name], value) for value in values}
+
+
+def as_declared(array: Array, value: ValueInfoProto) -> Array:
+    """The array in its value's type. `.npy` stores types that it lacks as plain bits."""
+    wanted = NUMPY_TYPES[value_type(value)]
+    lacking = wanted.isbuiltin != 1
+    if lacking and array.dtype.kind in "Vu" and array.dtype.itemsize == wanted.itemsize:
+        return array.view(wanted)
+    try:
+        return array.astype(wanted, copy=False)
+    except (TypeError, ValueError) as error:
+        raise unreadable(f"{value.name!r} is {array.dtype}, not {wanted}") from error
+
+
+def check_shape(array: Array, value: ValueInfoProto) -> None:
+    """A wrong input would otherwise be reported by the runtime, and blamed on it."""
+    declared = declared_shape(value)
+    if declared is not None and (
+        len(declared) != array.ndim
+        or any(isinstance(d, int) and d != n for d, n in zip(declared, array.shape, strict=True))
+    ):
+        wanted = "x".join(str(dim) if dim != "" else "?" for dim in declared) or "a scalar"
+        raise unreadable(f"{value.name!r} is {format_shape(array.shape)}, not {wanted}")

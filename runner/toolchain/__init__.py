@@ -1,0 +1,1 @@
+"""Finding the tools, and telling one build of them from another."""

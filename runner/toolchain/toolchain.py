@@ -1,0 +1,145 @@
+"""The tools of one run. Each is looked for only when the route needs it."""
+
+import re
+import sys
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from runner.errors import InputError, TriageError
+from runner.hashing import FileHashes
+from runner.toolchain.installation import Installation, ask
+from runner.toolchain.tool import Identity, Tool
+
+T = TypeVar("T")
+
+_RUNNER = Path(__file__).parent.parent
+
+
+class Toolchain:
+    def __init__(
+        self, hashes: FileHashes, iree: Path | None = None, torch_mlir: Path | None = None
+    ) -> None:
+        self._hashes = hashes
+        self.folders = {n: f for n, f in (("IREE", iree), ("TORCH_MLIR", torch_mlir)) if f}
+        self.own = Installation.at(None)
+        self._iree = Installation.at(iree) if iree else self.own
+        self._torch_mlir = Installation.at(torch_mlir) if torch_mlir else self.own
+
+    @cached_property
+    def iree_importer(self) -> Tool:
+        # A build without Python bindings has no importer, so the installed one serves.
+        found = self._iree.importer("iree-import-onnx", "iree.compiler", self._hashes)
+        return self._need(found, "iree-import-onnx", "IREE", "iree-base-compiler")
+
+    @cached_property
+    def iree_compile(self) -> Tool:
+        return self._iree.program(self._compiler_path, self._hashes, self._compiler_banner)
+
+    @cached_property
+    def iree_run_module(self) -> Tool:
+        found = self._iree.find_program("iree-run-module", "iree._runtime_libs")
+        path = self._need(found, "iree-run-module", "IREE", "iree-base-runtime")
+        return self._iree.program(path, self._hashes)
+
+    @cached_property
+    def torch_mlir_importer(self) -> Tool:
+        found = self._torch_mlir.importer("torch-mlir-import-onnx", "torch_mlir", self._hashes)
+        return self._need(found, "torch-mlir-import-onnx", "TORCH_MLIR", "torch-mlir")
+
+    @cached_property
+    def torch_mlir_opt(self) -> Tool:
+        found = self._torch_mlir.find_program("torch-mlir-opt", "torch_mlir")
+        path = self._need(found, "torch-mlir-opt", "TORCH_MLIR", "torch-mlir")
+        return self._torch_mlir.program(path, self._hashes)
+
+    @cached_property
+    def refback(self) -> Tool:
+        script = _RUNNER / "toolchain" / "refback.py"
+        libraries = self._torch_mlir.libraries("torch_mlir")
+        argv = (*self._torch_mlir.python_command, str(script))
+        return Tool(argv, argv, Identity.of([script, *libraries], self._hashes))
+
+    @cached_property
+    def harness(self) -> Tool:
+        """`triage-stage`: the stages that are our own code."""
+        sources = [*_RUNNER.glob("tasks/*.py"), _RUNNER / "manifest.py", _RUNNER / "results.py"]
+        versions = [self.own.version(name) for name in ("onnx", "onnxruntime", "numpy")]
+        script = Path(self.own.description.scripts, "triage-stage")
+        module = (sys.executable, "-P", "-m", "runner.tasks.cli")
+        return Tool(
+            ("triage-stage",),
+            (str(script),) if script.is_file() else module,
+            Identity.of(sources, self._hashes, versions),
+            entry="runner.tasks.cli:main",
+            python=sys.executable,
+            preload=("runner.tasks.prepare", "runner.tasks.compare"),
+        )
+
+    @cached_property
+    def exporter(self) -> Tool:
+        """The harness in a fresh interpreter, as PyTorch and users' code expect."""
+        return replace(self.harness, argv=self.harness.shown, entry="")
+
+    def accepts(self, flag: str) -> bool:
+        """Whether this release of the compiler knows a flag."""
+        return re.search(rf"{re.escape(flag)}\b(?!-)", self._compiler_help) is not None
+
+    def devices(self, driver: str) -> str:
+        """A description of the driver's devices; empty when there is none."""
+        listed = ask(*self.iree_run_module.argv, f"--list_devices={driver}")
+        return listed.stdout.strip() if listed.returncode == 0 else ""
+
+    def versions(self, *, iree: bool, torch_mlir: bool) -> dict[str, str]:
+        found = {}
+        if iree:
+            found["iree-compiler"] = self._iree_version("iree-base-compiler")
+            found["iree-runtime"] = self._iree_version("iree-base-runtime")
+        if torch_mlir:
+            built = self._torch_mlir.build
+            found["torch-mlir"] = (
+                _build_label(self.torch_mlir_opt)
+                if built
+                else self._torch_mlir.version("torch-mlir")
+            )
+        found["onnx"] = (self._iree if iree else self._torch_mlir).version("onnx")
+        found["onnxruntime"] = self.own.version("onnxruntime")
+        return {name: version for name, version in found.items() if version}
+
+    def _iree_version(self, distribution: str) -> str:
+        if not self._iree.build:
+            return self._iree.version(distribution)
+        stated = re.search(r"compiler version (\d\S*)", self._compiler_banner)
+        label = _build_label(self.iree_compile)
+        return f"{stated[1]}+{label}" if stated else label
+
+    @cached_property
+    def _compiler_path(self) -> Path:
+        found = self._iree.find_program("iree-compile", "iree.compiler")
+        return self._need(found, "iree-compile", "IREE", "iree-base-compiler")
+
+    @cached_property
+    def _compiler_banner(self) -> str:
+        answer = ask(self._compiler_path, "--version")
+        if answer.returncode:
+            cause = answer.stderr.strip()[-300:] or f"exit status {answer.returncode}"
+            raise TriageError(f"{self._compiler_path} does not start: {cause}")
+        return answer.stdout
+
+    @cached_property
+    def _compiler_help(self) -> str:
+        return ask(self._compiler_path, "--help").stdout
+
+    def _need(self, found: T | None, tool: str, project: str, distribution: str) -> T:
+        if found is not None:
+            return found
+        if folder := self.folders.get(project):
+            raise InputError(f"{folder}: no {tool} in this build folder or environment")
+        raise TriageError(f"{tool} is not installed; run `pip install {distribution}`")
+
+
+def _build_label(tool: Tool) -> str:
+    """Local builds share a version string, so their content tells them apart."""
+    return f"local.{tool.identity.digest[:8]}"

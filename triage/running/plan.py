@@ -1,0 +1,143 @@
+"""Everything that a run needs, worked out and checked before anything is written."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from classifiers import follow_ups
+from runner.cache import StageCache
+from runner.case import FLAG_FIELDS, Case
+from runner.commands import Folders, name_folders, standard_folders
+from runner.errors import InputError
+from runner.hashing import FileHashes, hash_parts
+from runner.jobs import files_named_by
+from runner.settings import Settings
+from runner.sources.fetcher import Fetcher
+from runner.sources.progress import SourceObserver
+from runner.sources.syntax import is_local
+from runner.targets import DEFAULT_TARGET, Target, find_target
+from runner.toolchain.releases import locate
+from runner.toolchain.toolchain import Toolchain
+from triage.running.request import RunRequest
+from triage.running.selection import Selection, select
+from triage.snapshots import SnapshotInfo
+from triage.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    request: RunRequest
+    cases: list[Case]
+    settings: Settings
+    info: SnapshotInfo
+    local_folders: dict[str, Path]  # The placeholders that only this machine can fill in.
+
+
+def plan_run(
+    workspace: Workspace, request: RunRequest, observer: SourceObserver, cache_size: int | None
+) -> RunPlan:
+    """With no `cache_size`, the cache is neither read nor written."""
+    selection = select(request, observer)
+    route = selection.config.route or "iree"
+    target_name, target = _target(selection)
+    if request.until == "lower" and route == "iree":
+        raise InputError("--until lower needs --route torch-to-linalg or refback")
+    hashes = FileHashes(workspace.state / "hashes")
+    iree, torch_mlir = (
+        locate(project, choice and _folder_or_release(request, choice), observer.tell)
+        for project, choice in (("iree", request.iree), ("torch-mlir", request.torch_mlir))
+    )
+    toolchain = Toolchain(hashes, iree, torch_mlir)
+    standard = standard_folders(workspace.root)
+    local = _local_folders(request, selection, target, toolchain, standard)
+    folders = Folders(local | standard)
+    settings = Settings(
+        toolchain,
+        target,
+        folders,
+        hashes,
+        Fetcher(hashes, observer),
+        StageCache(workspace.state / "cache", cache_size) if cache_size else None,
+        route,
+        request.until,
+        follow_ups(),
+        request.retries,
+        request.keep_passing,
+    )
+    identities = [tool.identity.digest for tool in settings.tools()]
+    variant = [name for name in (target_name, route) if name not in (DEFAULT_TARGET, "iree")]
+    chip = f"/{target.chip}" if target.chip not in ("", "host") else ""
+    info = SnapshotInfo(
+        suite=selection.suite,
+        config=request.config or "-".join(variant) or "default",
+        time=datetime.now(UTC),
+        partial=selection.partial,
+        planned=len(selection.cases),
+        tools=toolchain.versions(iree=route != "refback", torch_mlir=route != "iree"),
+        target="refback" if route == "refback" else target_name + chip,
+        route=route,
+        flags=tuple(map(folders.text, _shown_flags(selection))),
+        command=request.shown_as
+        or folders.shell(["triage", "run", *request.arguments(workspace.root)]),
+        fingerprint=_fingerprint(selection, settings, identities),
+    )
+    return RunPlan(request, selection.cases, settings, info, local)
+
+
+def _target(selection: Selection) -> tuple[str, Target]:
+    config = selection.config
+    name, target = find_target(config.target or DEFAULT_TARGET, selection.targets)
+    if config.route == "refback" and (name != DEFAULT_TARGET or config.chip or config.device):
+        raise InputError("--route refback runs on this CPU, and takes no target, chip or device")
+    if config.chip and not target.chip_flag:
+        raise InputError(f"target {name!r} has no choice of chip")
+    chosen = replace(target, chip=config.chip or target.chip, device=config.device or target.device)
+    return name, chosen
+
+
+def _folder_or_release(request: RunRequest, choice: str) -> str:
+    path = request.path(choice)
+    return str(path.resolve()) if path.is_dir() else choice
+
+
+def _local_folders(
+    request: RunRequest,
+    selection: Selection,
+    target: Target,
+    toolchain: Toolchain,
+    standard: dict[str, Path],
+) -> dict[str, Path]:
+    known = Folders(standard)
+    tools = {name: folder for name, folder in toolchain.folders.items() if not known.covers(folder)}
+    named = (*filter(is_local, request.sources), request.tests_file, request.skip_file)
+    paths = [request.path(name).resolve() for name in named if name]
+    paths = [path / "*" if path.is_dir() else path for path in paths]
+    for case in selection.cases:
+        paths += [Path(case.source)] if is_local(case.source) else []
+        paths += [case.search_path / "*"] if case.search_path else []
+    for options in {id(case.options): case.options for case in selection.cases}.values():
+        files = (options.data, *(spec.file for spec in options.inputs.values()))
+        paths += [Path(file) for file in files if file]
+        for field in FLAG_FIELDS:
+            paths += files_named_by(getattr(options, field) + getattr(target, field))
+    return tools | name_folders(paths, Folders(tools | standard), "MODELS")
+
+
+def _shown_flags(selection: Selection) -> list[str]:
+    config = selection.config
+    opset = [f"--opset-version={config.opset}"] if config.opset else []
+    return [*opset, *config.import_flags, *config.compile_flags, *config.run_flags]
+
+
+def _fingerprint(selection: Selection, settings: Settings, identities: list[str]) -> str:
+    """Covers what must not change within a snapshot. Limits may, to let a run finish."""
+    distinct = {id(case.options): case.options for case in selection.cases}
+    options = {
+        key: settings.folders.text(repr(replace(value, timeout=None, memory_limit=None)))
+        for key, value in distinct.items()
+    }
+    cases = sorted((case.name, options[id(case.options)]) for case in selection.cases)
+    target = settings.folders.text(repr(settings.target))
+    return hash_parts(cases, target, settings.route, settings.until, identities[1:])[:16]
