@@ -208,6 +208,10 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=7)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="history-scale-") as scratch:
+        # Compiling the sources at every start would pad both sides, and flatter each ratio.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/bytecode"
+        subprocess.run([TRIAGE, "--help"], stdout=subprocess.DEVNULL, check=True)
         met = more_nights(Path(scratch), given.nights, given.cases, given.repeats)
         met += more_cases(
             Path(scratch), min(given.nights, LARGE_NIGHTS), given.cases, given.repeats

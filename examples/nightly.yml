@@ -51,7 +51,7 @@ jobs:
           path: |
             snapshots/*/snapshot.json
             snapshots/*/*.jsonl
-            .triage/history.sqlite
+            .triage/history.sqlite*
           key: triage-${{ env.SNAPSHOT }}
           restore-keys: triage-nightly-
 
@@ -81,7 +81,7 @@ jobs:
           path: |
             snapshots/*/snapshot.json
             snapshots/*/*.jsonl
-            .triage/history.sqlite
+            .triage/history.sqlite*
           key: triage-${{ env.SNAPSHOT }}
 
       - name: Upload tonight's logs

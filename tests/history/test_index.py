@@ -110,6 +110,14 @@ def test_trends_leave_out_partial_runs_and_other_configurations(workspace):
     assert trends.mass_failures == [True, False, False]
 
 
+def test_a_copied_index_is_kept(workspace, work, tmp_path):
+    write_nights(workspace, **STORIES)
+    counts(workspace)
+    work.clear()
+    assert counts(Workspace(shutil.copytree(workspace.root, tmp_path / "copy"))) == COUNTS
+    assert work == []
+
+
 def test_another_release_of_the_classifiers_starts_afresh(workspace, work, monkeypatch):
     write_nights(workspace, a="EE")
     counts(workspace)
@@ -136,6 +144,10 @@ DAMAGE = {
     "a folder": lambda path: path.unlink() or path.mkdir(),
     "table gone": execute("DROP TABLE counts"),
     "array changed": execute("UPDATE runs SET outcomes = zeroblob(40), passing = x'0102030405'"),
+    "a name changed": lambda path: path.write_bytes(
+        path.read_bytes().replace(b"Expand", b"Expend")
+    ),
+    "checksum junk": lambda path: path.with_suffix(".sqlite.crc").write_bytes(b"\xff\0"),
     "rows gone": execute("DELETE FROM outcomes"),
     "newer format": execute("UPDATE meta SET value = '99/x'"),
 }

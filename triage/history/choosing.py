@@ -8,9 +8,11 @@ from runner.toml_schema import did_you_mean
 from triage.buckets import Bucket, find_bucket
 from triage.buckets.grouping import NoSuchBucketError
 from triage.history.index import Index
-from triage.history.timeline import Timeline
+from triage.history.series import Series
+from triage.history.timeline import Timeline, bucket_timeline, case_timeline
 from triage.snapshots import Snapshot, find_snapshot, previous_comparable
 from triage.snapshots.snapshot import INFO_FILE
+from triage.text import one_line, some
 from triage.workspace import Workspace
 
 PREVIOUS = "previous"
@@ -113,29 +115,34 @@ def find_timeline(index: Index, text: str, candidates: list[Snapshot]) -> Timeli
     ends: dict[tuple[str, str], Snapshot] = {}
     for snapshot in reversed(candidates):
         ends.setdefault((snapshot.info.suite, snapshot.info.config), snapshot)
-    for upto in ends.values():
-        if timeline := index.case_timeline(text, upto):
-            return timeline
-        if timeline := index.bucket_timeline(index.issue_map.resolve(text), upto):
-            return timeline
     names: list[str] = []
-    for upto in ends.values():
-        cases, titles = index.cases(upto), index.titles(upto)
-        if timeline := _loosely(index, text, upto, cases, titles):
-            return timeline
-        names += [*cases, *titles]
+
+    def exactly(series: Series) -> Timeline | None:
+        bucket = index.issue_map.resolve(text)
+        return case_timeline(series, text) or bucket_timeline(series, bucket)
+
+    def loosely(series: Series) -> Timeline | None:
+        titles = series.titles()
+        names.extend([*series.slots, *titles])
+        return _loosely(series, text, titles)
+
+    for question in (exactly, loosely):
+        for upto in ends.values():
+            if timeline := index.about(upto, question):
+                return timeline
     raise InputError(f"no case or bucket {text!r} in these snapshots{did_you_mean(text, names)}")
 
 
-def _loosely(
-    index: Index, text: str, upto: Snapshot, cases: list[str], titles: dict[str, str]
-) -> Timeline | None:
+def _loosely(series: Series, text: str, titles: dict[str, str]) -> Timeline | None:
+    """A case in any letter case or without its folders, or a bucket as other commands take it."""
     typed = text.strip().casefold()
-    alike = [case for case in cases if f"/{case.casefold()}".endswith(f"/{typed}")]
-    if len(alike) == 1:
-        return index.case_timeline(alike[0], upto)
+    alike = [case for case in series.slots if f"/{case.casefold()}".endswith(f"/{typed}")]
+    if len(alike) > 1:
+        raise InputError(f"{text!r} fits {len(alike)} cases: {one_line(some(alike))}")
+    if alike:
+        return case_timeline(series, alike[0])
     try:
         bucket = find_bucket([Bucket(name, title) for name, title in titles.items()], text)
     except NoSuchBucketError:
         return None
-    return index.bucket_timeline(bucket.id, upto)
+    return bucket_timeline(series, bucket.id)

@@ -11,6 +11,7 @@ import msgspec
 from filelock import FileLock
 
 import classifiers
+from triage.history import checksum
 from triage.workspace import Workspace
 
 FILE_NAME = "history.sqlite"
@@ -36,7 +37,7 @@ CREATE INDEX placements_by_bucket ON placements (bucket, title);
 CREATE INDEX counts_by_bucket ON counts (bucket, run, count);
 """
 
-# SQLite checks only its own structure, so other damage shows as a value that makes no sense.
+# Damage that slips past the checksum shows as a bad page, or as a value that makes no sense.
 _DAMAGE = (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError, LookupError, UnicodeDecodeError)
 
 T = TypeVar("T")
@@ -68,18 +69,26 @@ class Database:
     def _on_disk(self, job: Callable[[sqlite3.Connection], T]) -> T:
         # SQLite's own locks would not cover deleting the file, nor outlast one transaction.
         with FileLock(self.workspace.ensure_state() / "history.lock"):
-            with suppress(*_DAMAGE), closing(sqlite3.connect(self._path)) as db:
-                return job(_prepared(db))
+            if checksum.is_intact(self._path):
+                with suppress(*_DAMAGE):
+                    return self._with_file(job)
             for suffix in ("-journal", ""):
                 self._path.with_name(FILE_NAME + suffix).unlink(missing_ok=True)
-            with closing(sqlite3.connect(self._path)) as db:
+            return self._with_file(job)
+
+    def _with_file(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        with closing(sqlite3.connect(self._path)) as db:
+            try:
                 return job(_prepared(db))
+            finally:  # After Ctrl-C too, so that the work done is kept.
+                checksum.record(self._path, changed=db.total_changes > 0)
 
     def _copy_to_memory(self) -> sqlite3.Connection:
         memory = _in_memory()
         address = f"{self._path.absolute().as_uri()}?mode=ro"
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as disk:
-            disk.backup(memory)
+        if checksum.is_intact(self._path):
+            with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as disk:
+                disk.backup(memory)
         return memory
 
 
@@ -97,14 +106,3 @@ def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
     if db.execute("SELECT value FROM meta WHERE name = 'made by'").fetchone() != (made_by,):
         raise sqlite3.DatabaseError("made by another version")
     return db
-
-
-def seal(data: bytes) -> bytes:
-    """`data` with a checksum, since a changed bit in an array would look like another result."""
-    return zlib.crc32(data).to_bytes(4) + data
-
-
-def unseal(sealed: bytes) -> bytes:
-    if not isinstance(sealed, bytes) or zlib.crc32(data := sealed[4:]).to_bytes(4) != sealed[:4]:
-        raise sqlite3.DatabaseError("checksum mismatch")
-    return data

@@ -75,24 +75,17 @@ class Index:
 
     def mass_failures(self, upto: Snapshot) -> set[str]:
         """The ids of the snapshots in which most passes broke."""
-        return self._about(upto, lambda s: {r.snapshot.id for r in s.runs if r.mass_failure})
+        return self.about(upto, lambda s: {r.snapshot.id for r in s.runs if r.mass_failure})
 
     def case_timeline(self, case: str, upto: Snapshot) -> Timeline | None:
-        return self._about(upto, lambda series: timeline.case_timeline(series, case))
+        return self.about(upto, lambda series: timeline.case_timeline(series, case))
 
     def bucket_timeline(self, bucket_id: str, upto: Snapshot) -> Timeline | None:
-        def ask(series: Series) -> Timeline | None:
-            return timeline.bucket_timeline(series, bucket_id, series.titles().get(bucket_id, ""))
-
-        return self._about(upto, ask)
+        return self.about(upto, lambda series: timeline.bucket_timeline(series, bucket_id))
 
     def titles(self, upto: Snapshot) -> dict[str, str]:
         """By id, of every bucket that there has been."""
-        return self._about(upto, Series.titles)
-
-    def cases(self, upto: Snapshot) -> list[str]:
-        """The name of every case that the suite is known to have had."""
-        return self._about(upto, lambda series: list(series.slots))
+        return self.about(upto, Series.titles)
 
     def failing_since(
         self, upto: Snapshot, cases: Iterable[str] | None = None
@@ -102,11 +95,12 @@ class Index:
         snapshots = [*(s for s in self._before(upto) if s.whole), upto]
         return self._ask(snapshots, lambda series: _failing_since(series, wanted))
 
+    def about(self, upto: Snapshot, question: Callable[[Series], T]) -> T:
+        """Any other question. It is asked again if the index turns out to be damaged."""
+        return self._ask([*self._before(upto), upto], question)
+
     def _before(self, upto: Snapshot) -> list[Snapshot]:
         return [snapshot for snapshot in self.snapshots if _precedes(snapshot, upto)]
-
-    def _about(self, upto: Snapshot, question: Callable[[Series], T]) -> T:
-        return self._ask([*self._before(upto), upto], question)
 
     def _ask(self, snapshots: list[Snapshot], question: Callable[[Series], T]) -> T:
         def job(db: sqlite3.Connection) -> T:

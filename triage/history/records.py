@@ -10,7 +10,6 @@ import msgspec
 from classifiers.signature import Signature
 from runner.results import Result, Step
 from triage.buckets import Failure
-from triage.history.database import seal, unseal
 from triage.history.flakes import Mark
 
 ABSENT = 0  # In place of an outcome's id, for a case that a run has no result for.
@@ -37,11 +36,11 @@ def essence(result: Result) -> Result:
 
 def pack_brief(result: Result, signature: Signature | None) -> bytes:
     brief = Brief(_outline(result), Mark.of(result, signature))
-    return seal(msgspec.json.encode(brief))
+    return msgspec.json.encode(brief)
 
 
 def unpack_brief(packed: bytes) -> Brief:
-    return _decode_brief(unseal(packed))
+    return _decode_brief(packed)
 
 
 def pack_failure(result: Result, signature: Signature) -> bytes:
@@ -54,24 +53,24 @@ def unpack_failure(packed: bytes) -> Failure:
 
 
 def pack_outcomes(by_slot: dict[int, int], slots: int) -> bytes:
-    return seal(array("I", [by_slot.get(slot, ABSENT) for slot in range(slots)]).tobytes())
+    return array("I", [by_slot.get(slot, ABSENT) for slot in range(slots)]).tobytes()
 
 
 def unpack_outcomes(packed: bytes, slots: int = 0) -> "array[int]":
     """Outcome ids by slot; at least `slots` of them, as a suite gains cases over time."""
-    return array("I", unseal(packed).ljust(slots * array("I").itemsize, b"\0"))
+    return array("I", packed.ljust(slots * array("I").itemsize, b"\0"))
 
 
 def pack_slots(slots: Iterable[int], total: int) -> bytes:
     bits = bytearray(total // 8 + 1)
     for slot in slots:
         bits[slot // 8] |= 1 << slot % 8
-    return seal(bytes(bits))
+    return bytes(bits)
 
 
 def unpack_slots(packed: bytes) -> int:
     """A set of slots as the bits of a number, so that a year's intersections take no time."""
-    return int.from_bytes(unseal(packed), "little")
+    return int.from_bytes(packed, "little")
 
 
 def _outline(r: Result) -> Result:

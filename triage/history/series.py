@@ -80,6 +80,10 @@ class Series:
         """By run id, where it has members. Runs of other series may be among them."""
         return dict(self._db.execute("SELECT run, count FROM counts WHERE bucket = ?", [bucket]))
 
+    def title(self, bucket: str) -> str:
+        query = "SELECT min(title) FROM placements WHERE bucket = ?"
+        return self._db.execute(query, [bucket]).fetchone()[0] or bucket
+
     def titles(self) -> dict[str, str]:
         """Of every bucket that some run of this series has."""
         ours = {run.id for run in self.runs}

@@ -106,7 +106,7 @@ def _case_state(result: Result | None, latest_failure: Result | None) -> State:
     return "good" if reached else "unknown"
 
 
-def bucket_timeline(series: Series, bucket: str, title: str) -> Timeline | None:
+def bucket_timeline(series: Series, bucket: str) -> Timeline | None:
     """None if no run has the bucket. A run without members is good if some got past it."""
     counts = series.counts_of(bucket)
     witness = next((run for run in series.runs if run.id in counts), None)
@@ -123,7 +123,7 @@ def bucket_timeline(series: Series, bucket: str, title: str) -> Timeline | None:
         else:
             continue
         points.append(Point(run.snapshot, state, run.mass_failure, counts.get(run.id, 0)))
-    return Timeline("bucket", bucket, title, points)
+    return Timeline("bucket", bucket, series.title(bucket), points)
 
 
 def _by_failure(series: Series, run: Run, bucket: str) -> dict[Result, list[int]]:
