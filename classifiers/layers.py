@@ -30,6 +30,8 @@ def layer_of(finding: Finding, log: Log, result: Result) -> Layer:
         return _compile_layer(finding, log)
     if result.stage in ("run", "compare") and _ran_without_iree(result):
         return "torch-mlir"
+    if finding.kind == "numerics":
+        return _BY_STAGE["compare"]  # Some harnesses compare in the run stage.
     if finding.kind == "exception" and result.stage in ("run", "compare"):
         return _owner(finding.facets.get("frame")) or "harness"
     return _BY_STAGE.get(result.stage, "unknown")

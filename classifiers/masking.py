@@ -21,21 +21,25 @@ OP_NAME = re.compile(rf"(?:{_DIALECTS})(?:\.[A-Za-z_]\w*)+\b{_NOT_A_FILE}")
 _PRINTED_OP = re.compile(r""":? +(?:%[\w#:]+(?:, %\w+)* = |"[a-z_]+\.[\w.]+"\()""")
 _BRACKETED = re.compile(
     r"(?:[!#][\w.]+|\b(?:v?tensor|vector|memref|complex|tuple|affine_map|affine_set|dense\w*|array"
-    r"|strided|list|optional))<|\b(?:loc|tensor|seq|array|Size|dtype)\(|[\[{]"
+    r"|strided|list|optional))<|\b(?:loc|tensor|seq|array|Size|dtype)\(|(?<!')[\[{]|[\[{](?!')"
 )
 _PAIRS = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _BRACKETS = {left: re.compile(rf"->|>=|[\{left}\{right}]") for left, right in _PAIRS.items()}
 _QUOTED = re.compile(r"""(?<![\w'"])(?:'([^']*)'|"([^"]*)"|`([^`']*)[`']|‘([^’]*)’)(?!\w)""")
-_NAMING_WORDS = (
-    "name|named|node|input|output|tensor|function|func|global|value|variable|file|initializer|"
-    "graph|dispatch|parameter|key|executable|export|model|module|resource|directory|folder|path|"
-    "scope|entry point|kernel|case|symbol|target|backend|device|mode|got|found"
+# A quoted word is taken for a name from the model, unless it reads like the tool's own vocabulary.
+_VOCABULARY = (
+    "attribute|property|dialect|pass|constraint|trait|interface|error|op|operator|operation|flag|"
+    "option|field|method|argument|keyword|object|extension|capability|intrinsic|import name"
 )
-_NAMES_SOMETHING = re.compile(rf"\b(?:{_NAMING_WORDS})s?\W{{0,3}}$", re.IGNORECASE)
-_NAME_IN_PARENTHESES = re.compile(
-    r"\b((?i:node|input|output|tensor|initializer|name)) ?\([^\s()]*\)"
+_AFTER_VOCABULARY = re.compile(rf"\b(?:{_VOCABULARY})s?:? ?$", re.IGNORECASE)
+_BEFORE_VOCABULARY = re.compile(rf" (?:{_VOCABULARY})\b")
+_TERM = re.compile(r"[A-Za-z_][A-Za-z_:. -]*")
+_ALWAYS_A_TERM = re.compile(r"[^\w\s?…]{1,2}|[A-Z]+(?:_[A-Z]+){2,}|[a-z]+(?: [a-z]+){2,}")
+_NAMED = "node|input|output|tensor|initializer|name|global|parameter|arg|graph|function"
+_BARE_NAME = re.compile(
+    rf"\b((?i:{_NAMED}))(?: ?\([^\s()]*\)|: ?(?!(?i:expected|got)\b)[\w./:-]*\w| [a-z]+(?:_[a-z]+)+\b)"
 )
-_WORDS = re.compile(r"[A-Za-z_][A-Za-z_:<>= -]*")
+_UNNAMED_NODE = re.compile(rf"\b([Nn]ode) {HOLE}")  # onnx leaves out a name that is empty.
 _FOLDER_WITH_SPACES = re.compile(
     r"(?<![\w/])((?:[A-Z]:)?[/\\][\w./\\-]*\w)(?: [\w()-]+){1,2}(?=[/\\][\w.-]+[/\\.])"
 )
@@ -55,9 +59,9 @@ _PLAIN = re.compile(
 _FILE = re.compile(r".*\.(?:mlir|mlirbc|onnx|vmfb|irpa|npy|bin|pb|py|so|dll|o|txt|data|json|log)")
 _REPEATS = re.compile(rf"[N{HOLE}](?:(?:, ?| ?x ?| | -> |:)[N{HOLE}])+(?![A-Za-z])")
 _ENCLOSED = re.compile(rf"\((?:{HOLE}|N,?|)\)(?<!\w\(\))|<[N{HOLE}]>")
-_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!] +(?=[A-Z])")
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!] +(?=[A-Z])|[;,]? [Pp]lease |; try ")
 _EMPTY_ENDING = re.compile(
-    rf"(?:[,;:]? \(?(?:but )?(?:got|found):? [N{HOLE}]\)?|: [N{HOLE}](?: != N)?|[ .:;,!])$"
+    rf"(?:[,;:]? \(?(?:but )?(?:got|found|expected):? [N{HOLE}]\)?|: [N{HOLE}](?: != N)?|[ .:;,!])$"
 )
 
 
@@ -67,15 +71,15 @@ def mask(message: str) -> str:
     text = _PRINTED_OP.split(message[:_LONGEST_MESSAGE], maxsplit=1)[0]
     text = _mask_brackets(text.replace(" [...] ", f" {HOLE} "))
     text = _QUOTED.sub(_mask_quoted, text)
-    text = _NAME_IN_PARENTHESES.sub(rf"\1 {HOLE}", text)
+    text = _BARE_NAME.sub(rf"\1 {HOLE}", text)
     text = _FOLDER_WITH_SPACES.sub(r"\1", text)
     text = " ".join(_TOKEN.sub(lambda token: _mask_token(token[0]), text).split())
     for _ in range(3):  # Lists nest: `(T, T) -> (T)`.
         text = _ENCLOSED.sub(HOLE, _REPEATS.sub(_collapse, text))
-    text = _first_sentence(text)
+    text = _first_sentence(_UNNAMED_NODE.sub(r"\1", text))
     while (shorter := _EMPTY_ENDING.sub("", text)) != text:
         text = shorter
-    return shorten(text)
+    return shorten(text.removeprefix(f"{HOLE}: "))
 
 
 def shorten(title: str) -> str:
@@ -111,9 +115,11 @@ def _mask_quoted(quoted: re.Match[str]) -> str:
     if OP_NAME.fullmatch(content) and not _TYPE.fullmatch(content):
         return content
     before = quoted.string[max(quoted.start() - 20, 0) : quoted.start()]
-    if _NAMES_SOMETHING.search(before) or content == "index" or not _WORDS.fullmatch(content):
-        return HOLE
-    return f"'{content}'"
+    introduced = _AFTER_VOCABULARY.search(before) or _BEFORE_VOCABULARY.match(
+        quoted.string, quoted.end()
+    )
+    is_term = _ALWAYS_A_TERM.fullmatch(content) or (introduced and _TERM.fullmatch(content))
+    return f"'{content}'" if is_term else HOLE
 
 
 @lru_cache(maxsize=8192)

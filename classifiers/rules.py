@@ -55,6 +55,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     false_leads: Patterns
     signal_frames: Patterns
     system_libraries: Patterns
+    generic_sources: Patterns
     generic_frames: Patterns
     outer_frames: Patterns
     shared_frames: Patterns

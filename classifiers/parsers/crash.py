@@ -40,7 +40,8 @@ def parse(log: Log, result: Result) -> Finding | None:
     if finding is None:
         return None
     error = mlir.first_cause(log)
-    if error and error.at < finding.lines[0] and finding.weak:
+    generic = rules().generic_assertions.fullmatch(finding.facets.get("file", ""))
+    if error and error.at < finding.lines[0] and (finding.weak or generic):
         return None
     return finding
 

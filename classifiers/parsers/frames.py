@@ -58,18 +58,20 @@ def culprit(log: Log, start: int) -> Frame | None:
     unknown = 0
     fallback = None
     for frame in frames(log, start):
-        if not frame.function:
-            unknown += not rules().system_libraries.search(log.lines[frame.at])
+        if rules().signal_frames.match(frame.function):
+            unknown = 0
+        elif rules().system_libraries.search(log.lines[frame.at]):
+            continue
+        elif not frame.function:
+            unknown += 1
             if unknown > _UNKNOWN_FRAMES_ALLOWED:
                 break
-        elif rules().signal_frames.match(frame.function):
-            unknown = 0
         elif rules().outer_frames.match(frame.function):
             break
-        elif not rules().generic_frames.match(frame.function):
-            return frame
-        else:
+        elif rules().generic_frames.match(frame.function):
             fallback = fallback or frame
+        elif "::" in frame.function or not rules().generic_sources.search(log.lines[frame.at]):
+            return frame
     return fallback
 
 

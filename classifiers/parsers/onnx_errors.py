@@ -14,12 +14,13 @@ _OP = re.compile(
     r"|op_type: ?(\w+)|OpType: (\w+)|Optype \((\w+)\)|of operator \((\w+)\)"
     r"|No Op registered for (\w+)|schema\((?:[\w.]*::)?(\w+):"
 )
+_INVALID_MODEL = re.compile(r"(?i:invalid model)|Type Error:|InferenceError")
 # What stands between the code and the cause: where the model is, which node, and C++ positions.
 _PREAMBLES = re.compile(
     r"^(?:Load model from .*? failed:|.*?Status Message:|Exception during initialization:"
     r"|This is an invalid model\.|In Node, .*? , Error|Error in Node:\S* :|Type Error:"
     r"|Node ?\(.*?\) Op \(\w+\)|Node:\S+|Inference error\(s\):|\(op_type:[^)]*\):"
-    r"|\[\w+Error\]|\S+\.(?:cc|h|cpp):\d+ (?:.*?\)(?: const)?(?: \[with .*?\])?|\S+)(?= |$)"
+    r"|\[\w+Error\]|\S+\.(?:cc|h|cpp):\d+ (?:[^(]*::[^(]*\(.*?\)(?: const)?(?: \[with .*?\])?|\S+)(?= |$)"
     r"|.{1,200}? was false\.(?= +\S))\s*"
 )
 
@@ -54,5 +55,6 @@ def _read(log: Log, at: int, message: str, tool: str) -> Finding:
     op = op or next((read_message(log.line(below))[1] for below in context), None)
     finding = Finding(tool, cause, (at, *context), op=op, why=f"An error from {tool}")
     finding.prefix = f"{tool}, {op}: " if op else f"{tool}: "
-    finding.layer = "reference" if tool == "onnxruntime" else "model"
+    invalid = tool == "onnx" or _INVALID_MODEL.search(message)
+    finding.layer = "model" if invalid else "reference"
     return finding

@@ -1,0 +1,166 @@
+"""Two small logistic regressions: "are these one cause?" and "whose layer is this?"."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from heapq import nlargest
+from typing import Any, NamedTuple
+
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from classifiers.learned.examples import Example, shipped_examples
+from classifiers.learned.similarity import Comparer, Reading, stems_of
+from classifiers.masking import OP_NAME
+from classifiers.signature import Signature
+
+_SAME_CAUSE = 0.75  # Below these confidences, the model abstains.
+_SAME_LAYER = 0.75
+_LEAD = 0.1  # It also abstains when a second group is nearly as likely.
+_CANDIDATES = 8
+_TAUGHT_PER_GROUP = 6  # So that one huge bucket can't outweigh everything else.
+
+
+class Guess(NamedTuple):
+    value: str
+    confidence: float
+    example: str  # The title of the nearest known signature.
+
+
+class _Index:
+    """Examples, found by the words that they share with a signature."""
+
+    def __init__(self, examples: Iterable[Example], comparer: Comparer | None = None) -> None:
+        self.examples = list({(one.signature.id, one.group): one for one in examples}.values())
+        self.readings = [Reading.of(one.signature) for one in self.examples]
+        self.comparer = comparer or Comparer(self.readings)
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        for at, reading in enumerate(self.readings):
+            for term in _terms(reading):
+                self._holders[term].append(at)
+
+    def near(self, reading: Reading, exclude: Collection[str] = ()) -> list[int]:
+        shared: dict[int, float] = defaultdict(float)
+        for term in _terms(reading):
+            weight = self.comparer.weight(term)
+            for at in self._holders.get(term, ()):
+                shared[at] += weight
+        allowed = (at for at in shared if self.examples[at].group not in exclude)
+        return nlargest(_CANDIDATES, allowed, key=lambda at: (shared[at], -at))
+
+
+class Model:
+    """Suggests groups, merges and layers. Every method abstains rather than guess."""
+
+    def __init__(self, team: Sequence[Example], lessons: Sequence[Example]) -> None:
+        """Learns from `lessons` and `team`, and suggests only the groups of `team`."""
+        self._known = _Index([*lessons, *team])
+        self._team = _Index(team, self._known.comparer)
+        self._taught = _Index(lessons, self._known.comparer)
+
+    @classmethod
+    def train(cls, team: Sequence[Example]) -> "Model":
+        return cls(team, shipped_examples())
+
+    def nearest_group(self, signature: Signature, exclude: Collection[str] = ()) -> Guess | None:
+        """The team's group that has the same cause as `signature`."""
+        ranked = self._rank(signature, exclude)
+        if not ranked or ranked[0].confidence < _SAME_CAUSE:
+            return None
+        torn = len(ranked) > 1 and ranked[0].confidence - ranked[1].confidence < _LEAD
+        return None if torn else ranked[0]
+
+    def merges(self) -> list[tuple[str, Guess]]:
+        """Pairs of the team's groups that look like one cause, likeliest first, each pair once."""
+        found = [
+            (example.group, guess)
+            for example in self._team.examples
+            for guess in self._rank(example.signature, [example.group])[:1]
+            if guess.confidence >= _SAME_CAUSE
+        ]
+        pairs: dict[frozenset[str], tuple[str, Guess]] = {}
+        for group, guess in sorted(found, key=lambda pair: -pair[1].confidence):
+            pairs.setdefault(frozenset((group, guess.value)), (group, guess))
+        return list(pairs.values())
+
+    def layer(self, signature: Signature) -> Guess | None:
+        """The layer that similar failures belong to."""
+        words, regression = self._layer_model
+        chances = regression.predict_proba(words.transform([signature]))[0]
+        layer = str(regression.classes_[chances.argmax()])
+        nearest = (
+            self._known.examples[at].signature for at in self._known.near(Reading.of(signature))
+        )
+        example = next((one for one in nearest if one.layer == layer), None)
+        if example is None or chances.max() < _SAME_LAYER:
+            return None
+        return Guess(layer, float(chances.max()), example.title)
+
+    def _rank(self, signature: Signature, exclude: Collection[str]) -> list[Guess]:
+        """The best guess for each nearby group, likeliest first."""
+        reading = Reading.of(signature)
+        # A weak title describes a symptom, so likeness between two says nothing of their causes.
+        near = [
+            at
+            for at in self._team.near(reading, exclude)
+            if not (signature.weak and self._team.examples[at].signature.weak)
+        ]
+        if not near:
+            return []
+        rows = [self._team.comparer.features(reading, self._team.readings[at]) for at in near]
+        chances = self._pair_model.predict_proba(rows)[:, 1]
+        best: dict[str, Guess] = {}
+        for chance, at in sorted(zip(chances, near, strict=True), reverse=True):
+            example = self._team.examples[at]
+            best.setdefault(
+                example.group, Guess(example.group, float(chance), example.signature.title)
+            )
+        return list(best.values())
+
+    @cached_property
+    def _pair_model(self) -> Any:
+        same = [*_same_cause(self._taught), *_same_cause(self._team)]
+        # Two of the team's buckets may be one cause that nobody has merged yet, so only the
+        # corpus can teach what differs.
+        taught = self._taught
+        different = [
+            taught.comparer.features(reading, taught.readings[at])
+            for example, reading in zip(taught.examples, taught.readings, strict=True)
+            for at in taught.near(reading, [example.group])[:2]
+        ]
+        labels = [1] * len(same) + [0] * len(different)
+        return LogisticRegression(C=30, max_iter=500).fit(same + different, labels)
+
+    @cached_property
+    def _layer_model(self) -> tuple[Any, Any]:
+        known = [one.signature for one in self._known.examples if one.signature.layer != "unknown"]
+        words = TfidfVectorizer(analyzer=_layer_terms, binary=True)
+        regression = LogisticRegression(C=30, max_iter=500)
+        return words, regression.fit(words.fit_transform(known), [one.layer for one in known])
+
+
+def _same_cause(index: _Index) -> list[list[float]]:
+    """Each member of a group against the member most like it, in both directions."""
+    members: dict[str, list[Reading]] = defaultdict(list)
+    for example, reading in zip(index.examples, index.readings, strict=True):
+        members[example.group].append(reading)
+    rows = []
+    for group in members.values():
+        few = group[:_TAUGHT_PER_GROUP]
+        for reading in few:
+            pairs = [
+                index.comparer.features(reading, other) for other in few if other is not reading
+            ]
+            rows += sorted(pairs)[-1:]
+    return rows
+
+
+def _terms(reading: Reading) -> list[str]:
+    return sorted(frozenset().union(*reading.stems, filter(None, [reading.subject])))
+
+
+def _layer_terms(signature: Signature) -> list[str]:
+    text = f"{signature.title} {signature.facets.get('frame', '')}"
+    dialects = [f"dialect {op.partition('.')[0]}" for op in OP_NAME.findall(text)]
+    forms = [f"has {name}" for name in ("status", "exception") if name in signature.facets]
+    return [*stems_of(text), *dialects, *forms, f"kind {signature.kind}"]

@@ -1,0 +1,110 @@
+"""How alike two signatures are, as numbers for the model to weigh."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+
+from classifiers.masking import OP_NAME, mask
+from classifiers.signature import Signature
+
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+_STEM = 5
+_GRAMMAR = frozenset(
+    "a an the of to for in on at by with from into is are be was were been has have had it its "
+    "this that and or but as op ops operation operations got than yet does do".split()
+)
+# Diagnostics say "no" and "must" in many ways that mean the same.
+_SYNONYMS = {
+    **dict.fromkeys(("failed", "unable", "cannot", "could", "not", "no", "non", "never"), "not"),
+    **dict.fromkeys(
+        ("must", "should", "expected", "requires", "required", "need", "needs"), "must"
+    ),
+    **dict.fromkeys(
+        ("unsupported", "unimplemented", "unhandled", "supported", "support", "implemented"), "supp"
+    ),
+    **dict.fromkeys(("mismatch", "mismatched", "mismatching", "differ", "different"), "match"),
+    **dict.fromkeys(("invalid", "incorrect", "wrong", "bad"), "inval"),
+}
+_POSITION = re.compile(r"^.*?(?:\.(?:c|cc|cpp|h)|<vm>):\d+: |; while .*|; invoking .*")
+_SYMBOL = re.compile(r"(?:undefined symbol|cannot select|unknown flag|module|library) ([\w.:-]+)")
+# These titles name everything that matters, and their messages are boilerplate or stack frames.
+_TITLE_ONLY = ("legalize", "crash", "numerics", "signal", "silent", "timeout", "memory", "link")
+
+
+class Reading(NamedTuple):
+    """A signature as words. A rule's title and the tool's message are two views of one cause."""
+
+    views: tuple[str, ...]
+    stems: tuple[frozenset[str], ...]
+    subject: str  # The op or symbol that it is about; empty if it names none.
+    form: str
+
+    @classmethod
+    def of(cls, signature: Signature) -> "Reading":
+        views = [signature.title]
+        if signature.message and signature.kind not in (*_TITLE_ONLY, "diagnostic", "assertion"):
+            views.append(mask(_POSITION.sub("", signature.message)))
+        named = OP_NAME.search(signature.title)
+        symbol = _SYMBOL.search(signature.title) if signature.kind != "diagnostic" else None
+        subject = named[0] if named else symbol[1] if symbol and signature.kind != "status" else ""
+        texts = tuple(OP_NAME.sub("", view).lower() for view in views)
+        stems = tuple(frozenset(stems_of(OP_NAME.sub("", view))) for view in views)
+        return cls(texts, stems, subject, _form(signature))
+
+
+def stems_of(text: str) -> list[str]:
+    words = (word.lower() for word in _WORD.findall(text))
+    return [_SYNONYMS.get(word) or _stem(word) for word in words if word not in _GRAMMAR]
+
+
+def _stem(word: str) -> str:
+    return word.removesuffix("s").removesuffix("e")[:_STEM]
+
+
+def _form(signature: Signature) -> str:
+    if signature.kind in _TITLE_ONLY:
+        return signature.kind
+    return "status" if "status" in signature.facets else "message"
+
+
+class Comparer:
+    """Weighs words by their rarity among `readings`. A word never seen is the rarest."""
+
+    def __init__(self, readings: Sequence[Reading]) -> None:
+        # Titles that differ only in their op count once, or `legalize` would weigh nothing.
+        documents = {reading.stems[0] for reading in readings}
+        self._frequency = Counter(stem for document in documents for stem in document)
+        self._count = len(documents)
+
+    def weight(self, stem: str) -> float:
+        return 1 - math.log(1 + self._frequency[stem]) / math.log(2 + self._count)
+
+    def features(self, one: Reading, other: Reading) -> list[float]:
+        words = max(self._overlap(mine, theirs) for mine in one.stems for theirs in other.stems)
+        spelling = max(fuzz.token_sort_ratio(a, b) for a in one.views for b in other.views) / 100
+        both_named = bool(one.subject and other.subject)
+        return [
+            *words,
+            spelling,
+            both_named and one.subject == other.subject,
+            both_named and one.subject != other.subject,
+            bool(one.subject) != bool(other.subject),
+            one.form != other.form,
+        ]
+
+    def _overlap(self, one: frozenset[str], other: frozenset[str]) -> tuple[float, ...]:
+        shared, mine, theirs = (
+            math.fsum(map(self.weight, stems)) for stems in (one & other, one - other, other - one)
+        )
+        # One telling word swapped in an otherwise equal message marks a sibling, not a rewording.
+        swapped = len(one - other) == len(other - one) == 1
+        return (
+            2 * shared / (2 * shared + mine + theirs or 1),
+            shared / (shared + min(mine, theirs) or 1),
+            min(shared, 3) / 3,
+            min(mine, theirs) if swapped else 0,
+        )
