@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.history.nights import EXPAND, RESIZE, changes, last_diff, write_night, write_nights
-from tests.support import failing, passing
+from tests.support import failing, passing, write_snapshot
 from triage import issue_map
 from triage.history.diff import compare
 from triage.history.diff_text import diff_lines, verdict_lines
@@ -53,6 +53,15 @@ def test_an_empty_bucket_is_not_a_fixed_one(workspace):
     assert (gone[EXPAND].fixed, gone[RESIZE].fixed) == (False, True)
     lines = [line.strip() for line in diff_lines(diff)]
     assert {"1 passed: a", "1 got further: b", "1 blocked earlier: c", "1 not run: d"} <= set(lines)
+
+
+def test_gaining_error_text_is_explained_and_is_no_fix(workspace):
+    write_snapshot(workspace, "imported", [failing("a", "", exit_code=None)])
+    write_night(workspace, 1, {"a": "E"})
+    diff = last_diff(workspace)
+    assert diff.cases == []
+    assert [c.fates for c in diff.buckets if c.change == "gone"] == [{"a": "same-stage"}]
+    assert any("1 failure with error text on one side only" in line for line in diff_lines(diff))
 
 
 def test_rules_regroup_both_sides(workspace):

@@ -34,16 +34,18 @@ def test_flakes_seen_in_history(workspace, story, expected):
 @pytest.mark.parametrize(
     ("story", "expected"),
     [
-        (".d", "flaky"),
         (".,", "flaky"),
-        ("d.", "flaky"),
+        ("D,", "flaky"),
         (",.", None),
         (",D", "flaky"),
+        (",.D", "flaky"),
         (",E", "regressed"),  # Chance does not cause a diagnostic.
-        ("d.D", "flaky"),
-        ("d.E", "regressed"),
-        (".dDD", None),
-        (".dDDD", "regressed"),
+        (",DD", None),
+        (",DDD", "regressed"),
+        (".d", "regressed"),  # Its attempts differed, but none passed.
+        ("d.", "fixed"),
+        ("Ed", "flaky"),
+        ("dE", "moved"),
     ],
 )
 def test_flakes_seen_by_retries(workspace, story, expected):

@@ -13,7 +13,7 @@ def test_what_blocks(workspace, story):
     assert [change.case for change in judge(last_diff(workspace)).blocking] == ["m"]
 
 
-@pytest.mark.parametrize("story", ["E.", "ED", "ER", " E", "Es", "s ", ".d", ".D.D.D"])
+@pytest.mark.parametrize("story", ["E.", "ED", "ER", " E", "Es", "s ", ".,", ".D.D.D"])
 def test_what_is_only_reported(workspace, story):
     write_nights(workspace, m=story)
     verdict = judge(last_diff(workspace))

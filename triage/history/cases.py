@@ -104,14 +104,16 @@ def _same_failure(old: Outcome, new: Outcome, moved: Direction | None) -> bool:
 
 
 def _why_flaky(old: Outcome, new: Outcome, recent: Sequence[Mark], changed: bool) -> str:
-    if new.result.flaky:
+    both_fail = old.result.status == new.result.status == "fail"
+    # A case that passed, and now fails each attempt in another way, has regressed.
+    if new.result.flaky and (both_fail or new.result.status != "fail"):
         return "its retries disagreed"
     if not changed or _model_changed(old.result, new.result):
         return ""
     marks = [*(recent or [old.mark]), new.mark]
     if flakes.excused(marks) or (marks[-2] == old.mark and flakes.subsided(marks)):
         return f"it came and went in the last {len(marks)} runs"
-    if old.result.flaky and old.result.status == "fail" and new.result.status == "pass":
+    if both_fail and old.result.flaky and new.mark.erratic:
         return "its retries disagreed before"
     return ""
 

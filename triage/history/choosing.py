@@ -81,9 +81,8 @@ def _newest_whole(snapshots: list[Snapshot]) -> Snapshot:
     latest = snapshots[-1]
     newest = next((snapshot for snapshot in reversed(snapshots) if snapshot.whole), None)
     if newest is None:
-        raise InputError(
-            "every snapshot is partial or unfinished; `triage diff OLD NEW` compares any two"
-        )
+        names = f"{snapshots[-2].id} {latest.id}" if len(snapshots) > 1 else "OLD NEW"
+        raise InputError(f"no snapshot is whole, so name the two to compare: triage diff {names}")
     if newest is not latest:
         _log.warning("passing over %s, which is partial or unfinished", latest.id)
     return newest

@@ -81,8 +81,20 @@ def _overview(diff: Diff) -> Iterator[str]:
         yield "  same tool versions and flags"
     counts = [f"{count:,} {change.replace('-', ' ')}" for change, count in diff.counts.items()]
     yield f"  {', '.join(counts) or 'no case changed'}"
+    if by_stage := _count_half_bare(diff):
+        yield f"  {plural(by_stage, 'failure')} with error text on one side only, compared by stage"
     if diff.mass_failure:
         yield from ("", mass_failure_notice(diff))
+
+
+def _count_half_bare(diff: Diff) -> int:
+    """They change bucket without changing, which would otherwise be a puzzle."""
+    pairs = ((old, diff.new.results.get(case)) for case, old in diff.old.results.items())
+    return sum(
+        old.status == new.status == "fail" and is_bare(old) != is_bare(new)
+        for old, new in pairs
+        if new
+    )
 
 
 def _name(snapshot: Snapshot) -> str:

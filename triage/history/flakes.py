@@ -16,7 +16,7 @@ class Mark(NamedTuple):
     """A case's outcome in one run."""
 
     signature: str | None  # None for a pass.
-    flaky: bool = False  # Its retries disagreed.
+    flaky: bool = False  # Its retries disagreed. If it is a failure, none of them passed.
     erratic: bool = False  # A kind of failure that chance can cause, unlike a diagnostic.
 
     @classmethod
@@ -30,13 +30,12 @@ def excused(marks: Sequence[Mark]) -> bool:
     """Whether the failure in the last of `marks` is one that is known to come and go."""
     signature = marks[-1].signature
     *before, (_, length) = _spells(marks)
-    steady = length > LONGEST_SPELL and not any(mark.flaky for mark in marks[-LONGEST_SPELL - 1 :])
-    if signature is None or steady:
+    if signature is None or length > LONGEST_SPELL:
         return False
     brief = sum(seen == signature and runs <= LONGEST_SPELL for seen, runs in before)
-    retried = {mark.signature for mark in marks if mark.flaky}
     # A pass after a retry does not say what the failure was, so it vouches only for likely ones.
-    return brief >= SPELLS_NEEDED or signature in retried or (None in retried and marks[-1].erratic)
+    passed_on_retry = Mark(None, flaky=True) in marks
+    return brief >= SPELLS_NEEDED or (passed_on_retry and marks[-1].erratic)
 
 
 def subsided(marks: Sequence[Mark]) -> bool:
