@@ -116,8 +116,9 @@ class Bucket:
 
     @cached_property
     def advice(self) -> str:
-        """What most of its failures' signatures advise."""
-        return next(iter(_tally(failure.signature.advice for failure in self.failures)), "")
+        """The commonest among the failures in its commonest layer."""
+        layer = next(iter(self.layers), None)
+        return next(iter(_tally(f.signature.advice for f in self.failures if f.layer == layer)), "")
 
     @cached_property
     def op(self) -> str | None:

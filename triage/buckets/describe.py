@@ -11,7 +11,13 @@ WEAK_MEANING = "weak signature: it may mix causes"
 
 
 def marked_title(bucket: Bucket) -> str:
-    return f"{WEAK_MARK} {bucket.title}" if bucket.weak else bucket.title
+    title = f"{WEAK_MARK} {bucket.title}" if bucket.weak else bucket.title
+    return f"(muted) {title}" if bucket.muted else title
+
+
+def marked_stage(bucket: Bucket) -> str:
+    """With a `+` if some of its failures are at other stages."""
+    return bucket.stage + ("+" if len(bucket.stages) > 1 else "")
 
 
 def short_issues(bucket: Bucket) -> str:

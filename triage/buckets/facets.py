@@ -1,7 +1,7 @@
 """What a bucket's failures have in common, and what tells them apart."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ class Facets(Struct, frozen=True):
 
     def describe_shared(self) -> str:
         """Such as `all 9 have mode=cubic`; empty if they share nothing."""
-        pairs = ", ".join(f"{short_name(name)}={value}" for name, value in self.shared.items())
+        pairs = describe_facets(self.shared)
         subject = {1: "it has", 2: "both have"}.get(self.count, f"all {self.count:,} have")
         return f"{subject} {pairs}" if pairs else ""
 
@@ -28,6 +28,16 @@ class Facets(Struct, frozen=True):
 
 def short_name(facet: str) -> str:
     return facet.removeprefix("attrs.")
+
+
+def describe_facets(facets: Mapping[str, str]) -> str:
+    """`op=onnx.Resize, mode=cubic`, leaving out what only says the op again."""
+    again = (facets.get("op"), "torch.operator")
+    return ", ".join(
+        f"{short_name(name)}={value}"
+        for name, value in facets.items()
+        if not (name.endswith("_op") and value in again)
+    )
 
 
 def compare_facets(failures: Sequence[Failure]) -> Facets:

@@ -51,6 +51,11 @@ def parse_query(text: str) -> list[Term]:
     return terms
 
 
+def asks_for_muted(terms: Iterable[Term]) -> bool:
+    """Lists leave muted buckets out, unless the filter is about them."""
+    return any(term.field == "is" and "muted" in term.values for term in terms)
+
+
 def select(buckets: Sequence[Bucket], terms: Iterable[Term], *, typing: bool = False) -> Selection:
     """The buckets that pass every term, each with those of its failures that do.
 

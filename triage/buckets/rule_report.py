@@ -1,6 +1,7 @@
 """Rules that overlap or match nothing."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -44,7 +45,22 @@ def report_rules(board: Board) -> list[RuleReport]:
                     lost[name][rivals[0]].append(case)
         matches.update(matching)
         takes.update(matching & route.keys())
-    return [
+    reports = [
         RuleReport(name, " or ".join(parts), matches[name], takes[name], dict(lost[name]))
         for name, parts in descriptions.items()
     ]
+    return [*reports, *_emptied(board)]
+
+
+def _emptied(board: Board) -> Iterator[RuleReport]:
+    """Entries whose owners or issues lost every failure to a rule that wasn't split from them."""
+    issue_map = board.issue_map
+    taken: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for case, failure in board.failures.items() if issue_map.rules else ():
+        home = issue_map.entry_for(failure.signature.id)
+        entry = issue_map.entries.get(home)
+        if entry and not entry.match and (entry.owners or entry.issues):
+            taken[home][next(board.sorter.route(failure))[0]].append(case)
+    for home, takers in taken.items():
+        if home not in takers:
+            yield RuleReport(home, "its own signature", sum(map(len, takers.values())), 0, takers)

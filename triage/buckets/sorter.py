@@ -52,8 +52,8 @@ class Sorter:
         title = " ".join(entry.title.split()) if entry else ""
         if not title:
             title = bucket_id if entry and entry.match else failure.signature.title
-        reasons = [self._reason(*step, first=step is route[0]) for step in route]
-        return Placement(bucket_id, title, "; ".join(reasons))
+        reasons = [_reason(*step, first=step is route[0]) for step in route]
+        return Placement(bucket_id, title, ", ".join(reasons))
 
     def route(self, failure: Failure) -> Iterator[tuple[str, Rule | None]]:
         """Each bucket that a failure passes through, with the rule that took it there, if any."""
@@ -79,15 +79,12 @@ class Sorter:
         if inside is None:
             yield from self._by_signature.get(failure.signature.id, ())
 
-    def _reason(self, bucket_id: str, rule: Rule | None, *, first: bool) -> str:
-        if rule:
-            verb = "it matches the rule of" if first else "it was split off into"
-            return f"{verb} {bucket_id} ({rule.description})"
-        return (
-            "no rule moves it from that signature's own bucket"
-            if first
-            else f"that bucket was merged into {bucket_id}"
-        )
+
+def _reason(bucket_id: str, rule: Rule | None, *, first: bool) -> str:
+    if rule:
+        verb = "matched by the rule of" if first else "then split off into"
+        return f"{verb} {bucket_id} ({rule.description})"
+    return "grouped by signature" if first else f"then merged into {bucket_id}"
 
 
 def matches(rule: Rule, failure: Failure) -> bool:

@@ -13,7 +13,7 @@ from triage import issue_map
 from triage.buckets import Bucket, describe
 from triage.buckets.board import Board, describe_run, snapshot_state
 from triage.buckets.lookup import Lookup
-from triage.buckets.query import Term, parse_query, select
+from triage.buckets.query import Term, asks_for_muted, parse_query, select
 from triage.buckets.rule_report import report_rules
 from triage.cli import show
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
@@ -185,7 +185,7 @@ def buckets(
     if as_json:
         print_json([describe.bucket_json(bucket) for bucket in found])
     else:
-        print_buckets(board, found, show_muted=show_muted or any(t.field == "is" for t in terms))
+        print_buckets(board, found, show_muted=show_muted or asks_for_muted(terms))
     if troubled := [f"{r.bucket} {r.problem}" for r in report_rules(board) if r.problem]:
         tell(one_line(f"warning: rule {some(troubled, 3)}; see `triage rules`"))
 
@@ -219,9 +219,9 @@ def _print_bucket_table(shown: Sequence[Bucket]) -> None:
     rows = (
         [
             bucket.count,
-            bucket.stage + ("+" if len(bucket.stages) > 1 else ""),
+            describe.marked_stage(bucket),
             bucket.layer if roomy else "",
-            describe.marked_title(bucket) + (" (muted)" if bucket.muted else ""),
+            describe.marked_title(bucket),
             ",".join(bucket.owners),
             ",".join(map(str, bucket.issues)) if roomy else describe.short_issues(bucket),
             bucket.id if terminal_width() is None else bucket.short_id,

@@ -11,7 +11,7 @@ from runner.results import Result
 from runner.toml_schema import did_you_mean
 from triage.buckets import Bucket, Failure, describe
 from triage.buckets.board import Board
-from triage.buckets.facets import compare_facets, short_name
+from triage.buckets.facets import compare_facets, describe_facets
 from triage.buckets.grouping import NoSuchBucketError
 from triage.buckets.lookup import Lookup
 from triage.cli.common import JsonOption, SnapshotOption, print_json, workspace_of
@@ -133,7 +133,7 @@ def _print_case(board: Board, result: Result, full: bool) -> None:
             ("note", bucket.note),
             ("advice", failure.signature.advice),
             ("caution", describe.WEAK_MEANING if failure.signature.weak else ""),
-            ("facets", ", ".join(f"{short_name(k)}={v}" for k, v in failure.facets.items())),
+            ("facets", describe_facets(failure.facets)),
         ]
     fields += [
         ("source", result.source),
@@ -174,7 +174,7 @@ def _print_commands(board: Board, result: Result) -> None:
 
 def _why(board: Board, failure: Failure) -> str:
     signature = failure.signature
-    return f"{signature.why} Its signature is {signature.id}: {board.why(failure)}.".strip()
+    return f"{board.why(failure)}. Its signature is {signature.id}. {signature.why}".strip()
 
 
 def _log(board: Board, result: Result) -> str:

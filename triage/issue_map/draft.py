@@ -22,6 +22,7 @@ _TOKEN = re.compile(
     r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*|[^\s]''',
     re.DOTALL,
 )
+_LAST_LINES = re.compile(r"""^(?:witness(?:es)? = ["'{].*\n)+\Z""", re.MULTILINE)
 
 
 @dataclass
@@ -45,7 +46,11 @@ class Section:
         table = tomlkit.parse(self.body)
         typed = next((name for name in table if canonical_key(name) == key), None)
         if typed is None:
-            self.body += "" if value is None else f"{key} = {to_toml(value)}\n"
+            # A witness is long and not for reading, so it stays last.
+            witness = _LAST_LINES.search(self.body)
+            at = witness.start() if witness else len(self.body)
+            line = "" if value is None else f"{key} = {to_toml(value)}\n"
+            self.body = self.body[:at] + line + self.body[at:]
             return
         if value is None:
             comment = getattr(getattr(table.item(typed), "trivia", None), "comment", "")
@@ -119,8 +124,12 @@ def to_toml(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(to_toml, value))}]"
     if isinstance(value, str):
-        if value.isprintable() and "'" not in value and ("\\" in value or '"' in value):
-            return f"'{value}'"  # A regex reads better without doubled backslashes.
+        # A regex or a witness reads better without doubled backslashes.
+        if value.isprintable() and ("\\" in value or '"' in value):
+            if "'" not in value:
+                return f"'{value}'"
+            if "'" * 3 not in value and "'" not in (value[0], value[-1]):
+                return f"'''{value}'''"
         escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
         escaped = re.sub("[\ud800-\udfff]", "\ufffd", escaped)
         return '"' + re.sub(r"[\x00-\x1f\x7f]", lambda c: f"\\u{ord(c[0]):04x}", escaped) + '"'

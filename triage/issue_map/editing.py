@@ -25,14 +25,14 @@ class Edit:
     change: Callable[[Draft, IssueMap], None]
 
     @classmethod
-    def of(cls, edits: Sequence["Edit"]) -> "Edit":
+    def of(cls, edits: Sequence["Edit"], description: str = "") -> "Edit":
         """Several edits as one, which one undo takes back."""
 
         def change(draft: Draft, issue_map: IssueMap) -> None:
             for number, edit in enumerate(edits):
                 edit.change(draft, parse(str(draft), issue_map.path) if number else issue_map)
 
-        return cls(some([edit.description for edit in edits], 3), change)
+        return cls(description or some([edit.description for edit in edits], 3), change)
 
     def preview(self, workspace: Workspace) -> IssueMap:
         """The map as it would be. Nothing is written."""

@@ -84,6 +84,10 @@ def set_layer(bucket: Named, typed: str) -> Edit:
     return _setting(f"set the layer of {bucket.id} to {layer or 'its own'}", bucket, "layer", layer)
 
 
+def set_claims(bucket: Named, count: int) -> Edit:
+    return _setting(f"count a claim on {bucket.id}", bucket, "claims", count)
+
+
 def merge(target: Named, others: Sequence[Named], title: str = "") -> Edit:
     """The others' entries stay in the file, so their ids still work and `unmerge` loses nothing."""
 

@@ -36,6 +36,7 @@ class Decisions(Struct, frozen=True):
     note: str = ""
     muted: bool = False
     layer: Layer | None = None
+    claims: int = 0
     entries: tuple[str, ...] = ()  # The ids of the entries that it is made of, its own first.
 
 
@@ -156,6 +157,7 @@ class IssueMap:
             note=entry.note.strip(),
             muted=entry.muted,
             layer=layer,
+            claims=entry.claims,
             entries=(entry.id,),
         )
 
@@ -169,6 +171,7 @@ def _join(target: Decisions, merged: Decisions) -> Decisions:
         managed=target.managed or merged.managed,
         note="\n".join(distinct(filter(None, (target.note, merged.note)))),
         layer=target.layer or merged.layer,
+        claims=max(target.claims, merged.claims),
         entries=target.entries + merged.entries,
     )
 

@@ -36,6 +36,7 @@ class Entry(Struct, frozen=True):
     note: str = ""
     muted: bool = False
     layer: str = ""
+    claims: int = 0  # How often sync took the owners from GitHub; shows a map that is out of date.
     witness: str = ""  # Finds the signature `id` again when a later release renames it.
     witnesses: dict[str, str] = {}  # Likewise for the ids in `match.signatures`.
 
