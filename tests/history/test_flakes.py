@@ -24,6 +24,8 @@ from triage.history.index import open_index
         ("EDEDED", "flaky"),
         ("EEEDEEEDE", "flaky"),
         (".D.DI", "moved"),
+        (".D.D.DE", "regressed"),  # It broke while the flake made it look like a known failure.
+        (".E.E.ED", "regressed"),
     ],
 )
 def test_flakes_seen_in_history(workspace, story, expected):

@@ -114,12 +114,12 @@ def _case_changes(
     for case in before.keys() | after.keys():
         old, new = before.get(case), after.get(case)
         recent = earlier.recent(case) if (old and old.signature) or (new and new.signature) else []
-        if change := case_change(case, old, new, recent):
-            changes.append(change)
-        elif consecutive and new and new.signature and flakes.settled([*recent, new.mark]):
-            # It was let off as a flake when it began, and no later diff would see a change.
-            note = f"taken for a flake, but has failed {flakes.LONGEST_SPELL + 1} runs in a row"
+        if consecutive and old and new and flakes.unmasked([*recent, new.mark]):
+            # `old` makes it look like a known failure, and so would every snapshot from now on.
+            note = "taken for a flake before, but it has not recovered"
             changes.append(CaseChange(case, "regressed", old, new, note=note))
+        elif change := case_change(case, old, new, recent):
+            changes.append(change)
     return sorted(changes, key=lambda found: (CHANGES.index(found.change), found.case))
 
 

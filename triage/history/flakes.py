@@ -50,12 +50,11 @@ def subsided(marks: Sequence[Mark]) -> bool:
     return spells[-1] <= LONGEST_SPELL and brief >= SPELLS_NEEDED
 
 
-def settled(marks: Sequence[Mark]) -> bool:
-    """Whether a case that used to pass has just failed once too often to be taken for a flake."""
-    spells = _spells(marks)
-    if len(spells) < 2 or spells[-1][1] <= LONGEST_SPELL:
+def unmasked(marks: Sequence[Mark]) -> bool:
+    """Whether a case that was let off as a flake a run ago, having passed before, is broken."""
+    if len(marks) < 3 or marks[-1].signature is None or not excused(marks[:-1]):
         return False
-    return spells[-2][0] is None and excused(marks[:-1]) and not excused(marks)
+    return _spells(marks[:-1])[-2][0] is None and not excused(marks)
 
 
 def _spells(marks: Sequence[Mark]) -> list[tuple[str | None, int]]:
