@@ -46,7 +46,7 @@ def import_results(
     ] = None,
     stage: Annotated[
         str | None,
-        typer.Option("--stage", metavar="STAGE", help="Where plain logs failed, if not guessed."),
+        typer.Option("--stage", metavar="STAGE", help="Where plain logs failed, silent ones too."),
     ] = None,
     partial: Annotated[
         bool, typer.Option("--partial", help="It covers only some of its suite.")
@@ -65,8 +65,8 @@ def import_results(
 
     options = ImportOptions(
         name=name,
-        suite=suite,
-        config=config,
+        suite=suite or None,
+        config=config or None,
         time=None if date is None else parse_date(date),
         tools=parse_tools(tool or ()),
         stage=None if stage is None else parse_stage(stage),

@@ -31,6 +31,10 @@ STEPS: dict[str, Stage] = {
 }
 _STAGE_OF_STATUS: dict[str, Stage] = {tables.key(step): stage for step, stage in STEPS.items()}
 _STAGE_OF_STATUS["numerics"] = "compare"
+# Strings are matched only to be kept as they are.
+_NOT_JSON = re.compile(
+    r'("(?:[^"\\\n]|\\.)*+"?)|^[ \t]*(?:```|//|#).*|,(?=\s*+[}\]])', re.MULTILINE
+)
 
 
 def stage_order(lowers: bool, steps: Collection[str] = STEPS) -> tuple[Stage, ...]:
@@ -62,12 +66,17 @@ def read_markdown(place: Place) -> Run:
 def read_json(place: Place) -> Run:
     try:
         # Pairs, not a dict, so that a case that is listed twice is noticed.
-        entries = json.loads(read_text(place.path), object_pairs_hook=tuple)
+        entries = json.loads(plain_json(read_text(place.path)), object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{place}: not valid JSON: {error}") from error
     pairs = entries if isinstance(entries, tuple) else ()
     rows = [(str(place), _storable(case).strip(), _json_status(entry)) for case, entry in pairs]
     return _read_statuses(place, rows, {})
+
+
+def plain_json(text: str) -> str:
+    """Without the code fence, comment lines and last commas that pasting and editing leave."""
+    return _NOT_JSON.sub(lambda found: found[1] or "", text)
 
 
 def _json_status(entry: Any) -> str:

@@ -9,7 +9,7 @@ from runner.results import Comparison, Result, Stage, Step
 from triage.importers import alt_report
 from triage.importers.alt_report import HARNESS, STEPS, stage_order
 from triage.importers.compile_commands import learn_settings
-from triage.importers.log_text import evidence_of
+from triage.importers.log_text import commands_in, evidence_of
 from triage.importers.places import Place
 from triage.importers.printed_values import compare_printed, read_start
 from triage.importers.runs import Run, failed_at, without_verdict
@@ -45,8 +45,9 @@ def read(place: Place, cases: list[Place]) -> Run:
 
 def join_reports(runs: list[Run]) -> list[Run]:
     """One run leaves a folder, a Markdown report and a JSON report. Keep the fullest of them."""
-    kept: list[Run] = []
-    for run in sorted(runs, key=lambda run: (run.form == alt_report.FORM, not run.target)):
+    kept = [run for run in runs if run.form != alt_report.FORM]
+    reports = sorted((r for r in runs if r.form == alt_report.FORM), key=lambda r: not r.target)
+    for run in reports:
         fuller = next((other for other in kept if _reports_on(run, other)), None)
         if fuller is None:
             kept.append(run)
@@ -65,8 +66,7 @@ def join_reports(runs: list[Run]) -> list[Run]:
 def _reports_on(report: Run, run: Run) -> bool:
     same_stem = report.place.path.with_suffix("") == run.place.path.with_suffix("")
     return (
-        report.form == alt_report.FORM
-        and (run.form == FORM or (run.form == report.form and same_stem))
+        (run.form == FORM or (run.form == report.form and same_stem))
         and report.place.back_end == run.place.back_end
         and len({report.target, run.target} - {""}) < 2
         and run.results.keys() <= report.results.keys()
@@ -117,7 +117,7 @@ def _files(folder: Path, step: str) -> list[Path]:
 
 def _command(case: Place, stage: Stage) -> str:
     paths = [case.path / f"commands/{step}.commands.log" for step in STEPS if STEPS[step] == stage]
-    return next((evidence_of(path).strip() for path in paths if path.is_file()), "")
+    return next((" ".join(commands_in(path)) for path in paths if path.is_file()), "")
 
 
 def _error(logs: list[Path]) -> str:

@@ -1,15 +1,12 @@
 """Finding the runs in the given paths, without reading them yet."""
 
-import gzip
 import shutil
 import sys
 import tempfile
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.archives import extract, is_archive
 from runner.errors import InputError
 from runner.results import Stage
 from triage.importers import (
@@ -23,14 +20,11 @@ from triage.importers import (
 from triage.importers.file_forms import form_of
 from triage.importers.places import Place, date_in
 from triage.importers.runs import Run
+from triage.importers.unpacking import unpack
 from triage.snapshots.snapshot import INFO_FILE
-
-MAX_NESTED_ARCHIVES = 3  # GitHub wraps an uploaded tar in a zip.
-MAX_GZIP_BYTES = 16 * 2**30
 
 _REPORT_SUFFIXES = (".md", ".markdown", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".html")
 _NOT_LOGS = ("readme", "license", "requirements", "cmakelists", "cmakecache", "passed", "failed")
-_ARCHIVE_STARTS = (b"PK\x03\x04", b"\xfd7zXZ\x00", b"BZh91AY")
 
 
 @dataclass(frozen=True)
@@ -64,9 +58,10 @@ class Finder:
                 raise InputError(f"{place}: holds nothing to import{self._examples()}")
         if loose and not any(log.path.stat().st_size for log in loose):
             raise InputError(f"{loose[0]}: is empty")
-        for date in dict.fromkeys(log.date for log in loose):
-            same_run = [log for log in loose if log.date == date]
-            self._add_logs(same_run[0], same_run)
+        dated = all(log.date for log in loose)
+        for date in dict.fromkeys(log.date if dated else None for log in loose):
+            same_run = [log for log in loose if not dated or log.date == date]
+            self._add_logs(next(log for log in same_run if log.date == date), same_run)
 
     def _examples(self) -> str:
         return "".join(f"\n  {problem}" for problem in self.left_out[:10])
@@ -111,7 +106,7 @@ class Finder:
                 self.left_out.append(f"{entry}: a link to a folder, which is not followed")
             elif not _is_companion(entry, entries):
                 found = self._visit(entry)
-                if date_in(entry.name) and found != [entry]:
+                if found and _is_night(entry, entries):
                     self._add_logs(entry, found)
                 else:
                     logs += found
@@ -137,11 +132,10 @@ class Finder:
             return False
         reports = [e for e in entries if e.stem == "statusreport" and e.path.is_file()]
 
-        def read() -> list[Run]:
-            report = e2eshark_report.read(reports[0]) if reports else None
-            return [e2eshark_run.read(folder, cases, report)]
-
-        self.sources.append(Source(folder, read, False))
+        report = reports[0] if reports else None
+        self.sources.append(
+            Source(folder, lambda: [e2eshark_run.read(folder, cases, report)], False)
+        )
         if cases != [folder]:
             used = {case.names[len(folder.names)] for case in cases}
             own = ("statusreport", *e2eshark_report.COMPANIONS, "passed", "failed")
@@ -154,12 +148,23 @@ class Finder:
             self.left_out += [f"{log}: belongs to no case of its run" for log in self._visit(entry)]
 
     def _visit_file(self, file: Place, required: bool) -> list[Place]:
-        if unpacked := self._unpack(file):
+        if unpacked := unpack(file, self._scratch, self._depth):
             self._depth += 1
             try:
-                return self._visit(unpacked, required and unpacked.path.is_file())
+                logs = self._visit(unpacked, required and unpacked.path.is_file())
             finally:
                 self._depth -= 1
+            if unpacked.path.is_file():
+                return logs
+            # An archive is a run of its own, and a folder around all of it is no part of a name.
+            inside = unpacked.children()
+            self._add_logs(
+                inside[0] if len(inside) == 1 and inside[0].path.is_dir() else unpacked, logs
+            )
+            return []
+        return self._visit_plain_file(file, required)
+
+    def _visit_plain_file(self, file: Place, required: bool) -> list[Place]:
         name = file.name.lower().removesuffix(".gz")
         form = form_of(file.path)
         readers: dict[str, Callable[[], list[Run]]] = {
@@ -172,29 +177,13 @@ class Finder:
             self.sources.append(Source(file, readers[form], required))
             return []
         if name.endswith(_REPORT_SUFFIXES):
-            raise InputError(f"{file}: not an e2eshark report or a pytest report log")
+            problem = "not an e2eshark report or a pytest report log"
+            raise InputError(f"{file}: {problem if file.path.stat().st_size else 'is empty'}")
         if name.endswith(plain_logs.SUFFIXES) and (required or file.stem.lower() not in _NOT_LOGS):
             return [file]
         if form == "text" and (required or ("." not in name and name not in _NOT_LOGS)):
             return [file]
         raise InputError(f"{file}: not a report, nor a log ({', '.join(plain_logs.SUFFIXES)})")
-
-    def _unpack(self, file: Place) -> Place | None:
-        with file.path.open("rb") as stream:
-            start = stream.read(512)
-        is_gzip = start.startswith(b"\x1f\x8b") and not is_archive(file.name)
-        is_tar = start[257:262] == b"ustar"
-        # Models and tensors are zip files too, so only a file with no suffix is known by content.
-        looks_packed = is_tar or ("." not in file.name and start.startswith(_ARCHIVE_STARTS))
-        if not (is_gzip or looks_packed or is_archive(file.name)):
-            return None
-        if self._depth >= MAX_NESTED_ARCHIVES:
-            raise InputError(f"{file}: archives are nested over {MAX_NESTED_ARCHIVES} deep")
-        folder = self._new_folder()
-        if is_gzip:
-            return file.unpacked_to(_gunzip(file, folder / "content"))
-        extract(file.path, folder)
-        return file.unpacked_to(folder)
 
     def _add_logs(self, root: Place, logs: list[Place]) -> None:
         if logs:
@@ -223,18 +212,14 @@ def _e2eshark_cases(folder: Place, depth: int) -> list[Place]:
     return [case for entry in below for case in _e2eshark_cases(entry, depth - 1)]
 
 
+def _is_night(entry: Place, beside: list[Place]) -> bool:
+    """Models have dates in their names too, so one among undated folders must be only a date."""
+    if not (date_in(entry.name) and entry.path.is_dir()):
+        return False
+    return not entry.label or all(date_in(e.name) for e in beside if e.path.is_dir())
+
+
 def _is_companion(entry: Place, beside: list[Place]) -> bool:
     return entry.stem in e2eshark_report.COMPANIONS and any(
         other.stem == "statusreport" for other in beside
     )
-
-
-def _gunzip(file: Place, target: Path) -> Path:
-    try:
-        with gzip.open(file.path) as packed, target.open("wb") as plain:
-            while chunk := packed.read(2**20):
-                if plain.write(chunk) and plain.tell() > MAX_GZIP_BYTES:
-                    raise InputError(f"{file}: expands past {MAX_GZIP_BYTES // 2**30} GB")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{file}: not a readable gzip file: {error}") from error
-    return target

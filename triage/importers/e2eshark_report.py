@@ -49,7 +49,7 @@ def read(place: Place) -> Run:
         else:
             run.add(replace(result_of(row.case, statuses), steps=times.get(row.case, ())), where)
     if all(result.status == "skip" for result in run.results.values()):
-        raise InputError(f"{place}: holds no e2eshark statuses; import statusreport.md")
+        raise InputError(f"{place}: holds no e2eshark statuses, as a statusreport.md does")
     _read_title(run, text)
     return run
 

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from runner.errors import InputError
 from runner.results import Comparison, Result, Stage, Step
+from triage.importers import e2eshark_report
 from triage.importers.compile_commands import learn_settings
 from triage.importers.e2eshark_report import HARNESS, PHASES, result_of
-from triage.importers.log_text import evidence_of, shows_error
+from triage.importers.log_text import commands_in, evidence_of, shows_error
 from triage.importers.places import Place
 from triage.importers.printed_values import compare_printed, read_start
 from triage.importers.runs import Run, without_verdict
@@ -31,10 +33,9 @@ def is_case(folder: Path) -> bool:
     return (folder / "commands.log").is_file() and any((folder / n).is_file() for n in _LOG_NAMES)
 
 
-def read(place: Place, cases: list[Place], report: Run | None) -> Run:
+def read(place: Place, cases: list[Place], report: Place | None) -> Run:
     """Verdicts come from the status report if there is one, else from the logs."""
-    run = report or Run(FORM, HARNESS, place)
-    run.form, run.place = FORM, place
+    run = _reported(place, report)
     furthest = max(_phases_begun(case.path)[-1:] for case in cases)
     for case in cases:
         name = _case_name(place, case, run)
@@ -46,6 +47,18 @@ def read(place: Place, cases: list[Place], report: Run | None) -> Run:
             run.results[name] = without_verdict(name, f"its logs can't be read: {error.strerror}")
     learn_settings(run)
     return run
+
+
+def _reported(place: Place, report: Place | None) -> Run:
+    try:
+        if report:
+            run = e2eshark_report.read(report)
+            run.form, run.place = FORM, place
+            return run
+        problem = f"{place}: has no statusreport.md"
+    except InputError as error:
+        problem = str(error)
+    return Run(FORM, HARNESS, place, problems=[f"{problem}; results were told from the logs"])
 
 
 def _case_name(root: Place, case: Place, run: Run) -> str:
@@ -68,9 +81,17 @@ def _infer(name: str, folder: Path, furthest: list[tuple[int, str]]) -> Result:
     if (folder / _MISMATCH_LOG).is_file():
         statuses["inference"] = "mismatch"
     # A case that stopped before others did has failed, even if it crashed without a word.
-    elif begun[-1:] < furthest or shows_error(evidence_of(folder / f"{last}.log")):
+    elif begun[-1:] < furthest or _shows_failure(folder, last):
         statuses[last] = "failed"
     return result_of(name, statuses)
+
+
+def _shows_failure(folder: Path, phase: str) -> bool:
+    if shows_error(evidence_of(folder / f"{phase}.log")):
+        return True
+    # Where tensors were kept, inputs without outputs give away a silent crash.
+    fed, answered = (any(folder.glob(f"inference_{side}.*.bin")) for side in ("input", "output"))
+    return phase == "inference" and fed and not answered
 
 
 def _with_logs(run: Run, result: Result, folder: Path) -> Result:
@@ -91,7 +112,7 @@ def _with_logs(run: Run, result: Result, folder: Path) -> Result:
 def _steps(result: Result, commands_log: Path) -> tuple[Step, ...]:
     """Each command names its phase by the log that it writes to."""
     steps = {step.stage: step for step in result.steps}
-    lines = evidence_of(commands_log).split("\n") if commands_log.is_file() else []
+    lines = commands_in(commands_log) if commands_log.is_file() else []
     for line in lines:
         if (found := _REDIRECTION.search(line)) and (stage := _LOG_NAMES.get(found[1])):
             steps[stage] = replace(steps.get(stage, Step(stage)), command=line[: found.start()])

@@ -22,7 +22,7 @@ def form_of(path: Path) -> Form:
     text = decode_text(start)
     if re.search(r'"\$report_type"\s*:', text):
         return "pytest"
-    if _JSON_OBJECT.match(text) and _JSON_STATUS.search(text):
+    if _JSON_STATUS.search(text) and _JSON_OBJECT.match(alt_report.plain_json(text)):
         return "alt-json"
     if tables.has_table(text, alt_report.STATUS_COLUMN):
         return "alt-table"

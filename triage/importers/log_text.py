@@ -3,16 +3,18 @@
 import re
 from pathlib import Path
 
-from runner.evidence import DEFAULT_LIMIT, excerpt, excerpt_text
+from runner.evidence import excerpt, excerpt_text
+from runner.files import decode_text
 
+_COMMAND_BYTES = 2**17
 _SEGMENT = r"[^\s/\\'\"`:;,()\[\]<>|=*]"
 _HOME = re.compile(
     rf"(?<![\w.])(?:/(?:home|Users)/{_SEGMENT}+|/root(?![\w.-])"
     rf"|[A-Za-z]:[\\/]+Users[\\/]+(?:[\w. -]{{1,40}}(?=[\\/])|{_SEGMENT}+))"
 )
 _ABSOLUTE = re.compile(
-    rf"(?:(?<![\w.:/\\>)\]}}-])|(?<=\[\dm)|(?<=\[\d\dm)|(?<=[\w]:)(?!//))"
-    rf"(?:~?/|(?:~|[A-Za-z]:)[\\/]){_SEGMENT}*(?:[\\/]+{_SEGMENT}+)+"
+    rf"(?:(?<![\w.:/\\>)\]}}-])|(?<=\[\dm)|(?<=\[\d\dm)|(?<=\w:)|(?<=file://))"
+    rf"(?:/{_SEGMENT}+|~|[A-Za-z]:)(?:[\\/]+{_SEGMENT}+)+"
 )
 # ONNX nodes are named like paths (`/encoder/layer.0/Add`), so a path must show that it is one.
 _REAL_PATH = re.compile(
@@ -27,15 +29,17 @@ _SOURCE_TREE = re.compile(
     r"/((?:llvm-project|torch-mlir/(?:lib|include)|(?:compiler|runtime)/(?:src|plugins)|"
     r"onnxruntime/core)/.+\.(?:c|cc|cpp|h|inc))$"
 )
+_CERTAIN_ERROR = re.compile(
+    r": error: |: [A-Z_]{7,}; |\bSIG[A-Z]{3,4}\b|crash backtrace|PrintStackTrace|#\d+ 0x[0-9a-f]{8}"
+)
 _ERROR = re.compile(
     r"error\b|exception\b|traceback|\bfail(?:ed|ure|s)?\b|\bfatal\b|assert|\babort|\bkilled\b|"
     r"stack dump|\bfault\b|core dumped|unreachable|sanitizer|timed out|out of memory|mismatch|"
-    r"terminate called|illegal instruction|not found|no such file|\bcannot\b|undefined symbol|"
-    r"(?-i:\bSIG[A-Z]{3,4}\b|: [A-Z_]{7,}; )",
+    r"terminate called|illegal instruction|not found|no such file|\bcannot\b|undefined symbol",
     re.IGNORECASE,
 )
 _HARMLESS = re.compile(
-    r"^.*?(?:warning|remark|note):.*$|\b(?:0|no) (?:errors?|fail\w+)\b|\S*--\S+|\S*[/\\]\S+",
+    r"^.*?(?:warning|remark|note):.*$|\b(?:0|no) (?:errors?|fail\w+)\b|(?<!\S)(?:--|\S*[/\\])\S+",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -50,16 +54,22 @@ def evidence_of(log: Path | str) -> str:
     if isinstance(log, str):
         return scrub(excerpt_text(log))
     with log.open("rb") as stream:
-        return scrub(excerpt(stream, DEFAULT_LIMIT))
+        return scrub(excerpt(stream))
+
+
+def commands_in(log: Path) -> list[str]:
+    """Whole lines, since a command that lost its middle would no longer run."""
+    with log.open("rb") as file:
+        lines = decode_text(file.read(_COMMAND_BYTES)).split("\n")
+    return [scrub(line.strip()) for line in lines if line.strip()]
 
 
 def shows_error(evidence: str) -> bool:
     """For logs that come with no verdict. Warnings, flags and file names don't count."""
-    return any(
-        _ERROR.search(line if ": error: " in line else _HARMLESS.sub("", line))
-        for line in evidence.split("\n")
-        if _ERROR.search(line)
-    )
+    if _CERTAIN_ERROR.search(evidence):
+        return True
+    suspects = filter(_ERROR.search, evidence.split("\n"))
+    return any(_ERROR.search(_HARMLESS.sub("", line)) for line in suspects)
 
 
 def _shorten(found: re.Match[str]) -> str:

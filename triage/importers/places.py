@@ -11,10 +11,10 @@ _DATE = re.compile(
 )
 _SUFFIXES = re.compile(r"(\.(md|json|jsonl|log|txt|csv|html|zip|tar|tgz|gz|bz2|xz))+$", re.I)
 _BACK_ENDS = {"llvm-cpu", "rocm", "hip", "cuda", "vulkan", "vulkan-spirv", "vmvx", "amd-aie"}
-# Words that say what a file is, not which suite it is about.
+# Words that say what a file is, or which build made it, and not which suite it is about.
 _GENERIC = re.compile(
     r"summary|status|(status)?reports?|results?|nightly|nightlies|logs?|runs?|ci|onnx|pytest|"
-    r"artifacts?|alt|e2eshark|tests?|"
+    r"artifacts?|alt|e2eshark|tests?|\d+|\w*\d{4}\w*|(?=.*\d)[0-9a-f]{7,}|"
 )
 _HIDDEN = (".", "__MACOSX", "__pycache__")
 
@@ -81,10 +81,7 @@ class Place:
     def _below_date(self) -> list[str]:
         dated = [index for index, name in enumerate(self.names) if date_in(name)]
         below = self.names[dated[-1] :] if dated else ()
-        names = [_DATE.sub("", _SUFFIXES.sub("", name)).strip("-_. ").lower() for name in below]
-        if names and not re.fullmatch(r"[a-z_ -]*", names[0]):
-            del names[0]  # A build number or a commit beside the date differs every night.
-        return names
+        return [_DATE.sub("", _SUFFIXES.sub("", name)).strip("-_. ").lower() for name in below]
 
 
 def date_in(name: str) -> datetime | None:

@@ -1,7 +1,9 @@
 """Plain logs, which come with no verdict: the text must say whether and where a case failed."""
 
+import os
 import re
 from collections import defaultdict
+from pathlib import Path
 
 from runner.results import STAGES, Result, Stage
 from triage.importers.log_text import evidence_of, shows_error
@@ -33,11 +35,11 @@ _STAGE_OF_NAME: dict[str, Stage | None] = {
 _SIGNS: tuple[tuple[Stage, str], ...] = (
     ("compare", r"\[FAILED\] result\[|Mismatched elements|Not equal to tolerance"),
     ("compare", r"matching values with|element-wise match|Tensor-likes are not close"),
-    ("run", r"runtime/src/iree/\S+: [A-Z_]+;|; while invoking|; invoking function"),
+    ("run", r"\.cc?:\d+: [A-Z_]{7,}; |; while invoking|; invoking function"),
     ("run", r"Memory access fault by GPU|HSA_STATUS_ERROR|hipError[A-Z]|CUDA_ERROR_"),
     ("import", r"onnx_importer\.py|import_onnx[/\\]|OnnxImportError"),
     ("reference", r"\[ONNXRuntimeError\]|onnxruntime\.capi|onnx[/\\]reference[/\\]"),
-    ("export", r"torch[./\\]onnx\b|torch[./\\]_?export\b"),
+    ("export", r"torch[/\\](?:onnx|_?export)[/\\]|torch\.onnx\.\S*(?:Error|errors\.)"),
     ("setup", r"ModuleNotFoundError|protobuf\.message\.DecodeError|checker\.ValidationError"),
     ("lower", r"Program arguments: \S*torch-mlir-opt"),
     ("compile", r":\d+: error: |: error: '|LLVM ERROR|libIREECompiler|IREECompiler\.dll"),
@@ -47,7 +49,7 @@ _SIGNS: tuple[tuple[Stage, str], ...] = (
     ("import", r"iree-import-onnx|torch-mlir-import-onnx"),
 )
 _SUCCESS = re.compile(
-    r"(?i)\b(?:success(?:ful(?:ly)?)?|succeeded|pass(?:ed)?|ok|done)\b|result\[0\]"
+    r"(?i)\b(?:success(?:ful(?:ly)?)?|succeeded|passed|(?-i:PASS)|ok|done)\b|result\[0\]"
 )
 _NO_SIGN = re.compile(r"(?i)\A\s*\Z|warning|remark:|EXEC @")
 
@@ -60,7 +62,7 @@ def read(root: Place, logs: list[Place], stage: Stage | None) -> Run:
     """Each log is a case, except that logs named for stages, as `CASE/compile.log`, share one."""
     run = Run(FORM, HARNESS, root)
     by_case = defaultdict(list)
-    for log, name in zip(logs, _case_names(logs), strict=True):
+    for log, name in zip(logs, _case_names(root, logs), strict=True):
         by_case[name].append(log)
     for case, own in by_case.items():
         try:
@@ -68,20 +70,28 @@ def read(root: Place, logs: list[Place], stage: Stage | None) -> Run:
         except OSError as error:
             run.results[case] = without_verdict(case, f"its log can't be read: {error.strerror}")
     run.name_skips()
+    if run.problems and not stage:
+        run.problems.append(f"{root}: if those cases failed, say where with --stage")
     return run
 
 
-def _case_names(logs: list[Place]) -> list[str]:
-    """Paths without the folders that all share, so that a folder and its archive agree."""
-    paths = []
-    for log in logs:
-        folders = log.shown.replace("\\", "/").split("/")[:-1]
-        in_case_folder = folders and key(log.stem) in _STAGE_OF_NAME and len(logs) > 1
-        paths.append(folders if in_case_folder else [*folders, _without_suffix(log.name)])
-    shared = 0
-    while all(len(path) > shared + 1 and path[shared] == paths[0][shared] for path in paths):
-        shared += 1
-    return ["/".join(path[shared:]).encode(errors="backslashreplace").decode() for path in paths]
+def _case_names(root: Place, logs: list[Place]) -> list[str]:
+    """Paths below the folder that was given or, for loose files, below the one that they share."""
+    if root.path.is_dir():
+        top, paths = root.name, [log.names[len(root.names) :] for log in logs]
+    else:
+        files = [Path(os.path.abspath(log.shown)) for log in logs]  # noqa: PTH100 (keeps links)
+        shared = Path(os.path.commonpath([file.parent for file in files]))
+        top, paths = shared.name, [file.relative_to(shared).parts for file in files]
+    for_stage = [key(log.stem) in _STAGE_OF_NAME for log in logs]
+    one_case = len(logs) > 1 and all(for_stage)
+    names = []
+    for (*folders, file), is_stage in zip(paths, for_stage, strict=True):
+        if is_stage and (folders or one_case):
+            names.append("/".join(folders) or top)
+        else:
+            names.append("/".join([*folders, _without_suffix(file)]))
+    return [name.encode(errors="backslashreplace").decode() for name in names]
 
 
 def _without_suffix(name: str) -> str:
@@ -97,19 +107,20 @@ def _read_case(run: Run, case: str, logs: list[Place], told: Stage | None) -> Re
         guess = guess_stage(evidence)
         stage = told or (guess if named == "run" else None) or named or guess or "compile"
         run.keep_log(case, stage, log.path)
-        results.append(_judge(case, evidence, stage))
+        results.append(_judge(case, evidence, stage, said_to_fail=bool(told)))
     failures = [result for result in results if result.status == "fail"]
     # Of several logs, one that shows an error beats one that is merely not understood.
     failures.sort(key=lambda r: (not shows_error(r.evidence), STAGES.index(r.stage or "compile")))
     return (failures or sorted(results, key=lambda r: (r.status, -len(r.passed))))[0]
 
 
-def _judge(case: str, evidence: str, stage: Stage) -> Result:
+def _judge(case: str, evidence: str, stage: Stage, said_to_fail: bool = False) -> Result:
     if not shows_error(evidence):
         if "[SUCCESS]" in evidence:
             return Result(case, "pass", passed=(*_IMPLIED["compare"], "compare"))
-        if _SUCCESS.search(evidence):
+        if _SUCCESS.search(evidence[-500:]):
             return Result(case, "pass", reason="its log reports success, but not how far it went")
-        if _NO_SIGN.search(evidence):
+        # A crash can be as silent as a success.
+        if _NO_SIGN.search(evidence) and not said_to_fail:
             return without_verdict(case, "its log shows neither an error nor success")
     return Result(case, "fail", stage, _IMPLIED.get(stage, ()), evidence=evidence)

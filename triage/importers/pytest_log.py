@@ -73,7 +73,7 @@ def read(place: Place, scratch: Path) -> list[Run]:
 
 
 def _entries(place: Place, problems: list[str]) -> Iterator[tuple[str, _Entry]]:
-    decode = msgspec.json.Decoder(_Entry).decode
+    decode = msgspec.json.Decoder(_Entry, strict=False).decode
     with place.path.open("rb") as file:
         encoding = marked_encoding(file.read(4)) or "utf-8"
         file.seek(0)

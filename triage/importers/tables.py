@@ -3,6 +3,7 @@
 import csv
 import html
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -37,7 +38,7 @@ class Row:
 
 def key(text: str) -> str:
     """A heading or a status, without the case, spacing and ornament that people vary."""
-    return re.sub(r"[\W_]+", "", text).lower()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text)).lower()
 
 
 def has_table(text: str, column: str) -> bool:

@@ -1,6 +1,7 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 const textOf = (element) => element.textContent.toLowerCase();
+const plural = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 let index;
 
 // Built at the first search, so that a large page opens at once.
@@ -37,8 +38,7 @@ function filter() {
     failures += matches;
   }
   byId("no-match").hidden = buckets > 0;
-  const noun = failures === 1 ? "failure" : "failures";
-  byId("shown").value = `${failures.toLocaleString("en")} ${noun} in ${buckets} of ${index.length}`;
+  byId("shown").value = `${plural(failures, "failure")} in ${plural(buckets, "bucket")}`;
 }
 
 function reveal(hash) {
@@ -66,5 +66,10 @@ if (byId("filters")) {
     if (link) reveal(link.hash);
   });
   addEventListener("hashchange", () => reveal(location.hash));
+  byId("search").value = new URLSearchParams(location.search).get("q") ?? "";
+  if (byId("search").value) {
+    filter();
+    byId("buckets").scrollIntoView();
+  }
   reveal(location.hash);
 }
