@@ -212,7 +212,13 @@ def parse_layer(typed: str) -> Layer:
 
 
 def parse(text: str, path: Path = Path(ISSUE_MAP)) -> IssueMap:
-    return IssueMap(parse_toml(text, path, MapFile, FORMAT_VERSION), path)
+    try:
+        return IssueMap(parse_toml(text, path, MapFile, FORMAT_VERSION), path)
+    except InputError:
+        if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
+            line = text.count("\n", 0, conflict.start()) + 1
+            raise InputError(f"{path}:{line}: a git merge conflict is still to resolve") from None
+        raise
 
 
 def load(workspace: Workspace) -> IssueMap:
