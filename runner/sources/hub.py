@@ -128,7 +128,7 @@ def _progress_class(name: str, observer: SourceObserver) -> Any:
     class Progress(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
             self._done = options.get("initial") or 0
-            super().__init__(*args, **{**options, "disable": True})
+            super().__init__(*args, **{**options, "disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             self._done += int(n or 0)

@@ -10,7 +10,7 @@ from runner.stages.importing import PARAMETERS
 def run(attempt: Attempt) -> None:
     settings, manifest = attempt.settings, attempt.manifest
     if settings.route == "refback":
-        tool, args = attempt.toolchain.refback, [LLVM_IR]
+        tool, args = attempt.toolchain.refback, ["run", LLVM_IR]
     else:
         tool = attempt.toolchain.iree_run_module
         args = [f"--module={MODULE}", f"--device={settings.target.device}"]

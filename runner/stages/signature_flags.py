@@ -10,9 +10,12 @@ _CONVERSION = re.compile(r"--?iree-input-(?:demote|promote)-(\w+)-to-(\w+)(?:=(\
 def narrow_arguments(attempt: Attempt) -> list[str]:
     """Tells `triage-stage` of the conversions that were asked for.
 
-    IREE's own default of turning f64 into f32 is not among them: a model that it breaks has
-    failed.
+    They reach the signature only of a linalg module: one from the torch dialect keeps asking for
+    the model's own types. IREE's default of turning f64 into f32 is never among them, as a model
+    that it breaks has failed.
     """
+    if attempt.settings.route != "torch-to-linalg":
+        return []
     flags = (*attempt.settings.target.compile_flags, *attempt.options.compile_flags)
     wanted = {
         f"{match[1]}:{match[2]}": (match[3] or "true").lower() in ("true", "1")

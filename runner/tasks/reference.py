@@ -43,7 +43,7 @@ def compute_reference(folder: Path) -> None:
 
 
 def _with_onnxruntime(model: Path, inputs: dict[str, Array], manifest: Manifest) -> list[Array]:
-    dtypes = {value.dtype for value in (*manifest.inputs, *manifest.outputs)}
+    dtypes = {t.dtype for t in manifest.inputs} | {output.dtype for output in manifest.outputs}
     if lacking := sorted(dtype for dtype in dtypes if NUMPY_TYPES[dtype].isbuiltin != 1):
         raise TypeError(f"its numpy interface has no {', '.join(lacking)}")
     import onnxruntime
@@ -68,4 +68,4 @@ def _with_onnxruntime(model: Path, inputs: dict[str, Array], manifest: Manifest)
 def _with_onnx_reference(model: Path, inputs: dict[str, Array]) -> list[Array]:
     from onnx.reference import ReferenceEvaluator
 
-    return list(ReferenceEvaluator(onnx.load(model)).run(None, inputs))
+    return [np.asarray(output) for output in ReferenceEvaluator(onnx.load(model)).run(None, inputs)]

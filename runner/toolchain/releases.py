@@ -49,8 +49,8 @@ def install(project: str, release: str, tell: Callable[[str], None]) -> Path:
         wanted = [f"{name}=={release}" for name in _DISTRIBUTIONS[project]]
         # The same onnx as ours, so that only the chosen project differs between runs.
         wanted += [f"onnx=={version('onnx')}", "packaging"]
-        pip = (folder / "bin" / "python", "-I", "-m", "pip", "install", "--no-compile")
-        for command in ((sys.executable, "-I", "-m", "venv", folder), (*pip, *wanted)):
+        pip = (str(folder / "bin" / "python"), "-I", "-m", "pip", "install", "--no-compile")
+        for command in ((sys.executable, "-I", "-m", "venv", str(folder)), (*pip, *wanted)):
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
             if done.returncode:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -1,5 +1,6 @@
 """The tools of one run. Each is looked for only when the route needs it."""
 
+import os
 import re
 import sys
 from functools import cached_property
@@ -25,24 +26,24 @@ class Toolchain:
         self._hashes = hashes
         self.folders = {n: f for n, f in (("IREE", iree), ("TORCH_MLIR", torch_mlir)) if f}
         self.own = Installation.at(None)
-        self._iree = Installation.at(iree) if iree else self.own
+        self.iree = Installation.at(iree) if iree else self.own
         self._torch_mlir = Installation.at(torch_mlir) if torch_mlir else self.own
 
     @cached_property
     def iree_importer(self) -> Tool:
         # A build without Python bindings has no importer, so the installed one serves.
-        found = self._iree.importer("iree-import-onnx", "iree.compiler", self._hashes)
+        found = self.iree.importer("iree-import-onnx", "iree.compiler", self._hashes)
         return self._need(found, "iree-import-onnx", "IREE", "iree-base-compiler")
 
     @cached_property
     def iree_compile(self) -> Tool:
-        return self._iree.program(self._compiler_path, self._hashes, self._compiler_banner)
+        return self.iree.program(self._compiler_path, self._hashes, self._compiler_banner)
 
     @cached_property
     def iree_run_module(self) -> Tool:
-        found = self._iree.find_program("iree-run-module", "iree._runtime_libs")
+        found = self.iree.find_program("iree-run-module", "iree._runtime_libs")
         path = self._need(found, "iree-run-module", "IREE", "iree-base-runtime")
-        return self._iree.program(path, self._hashes)
+        return self.iree.program(path, self._hashes)
 
     @cached_property
     def torch_mlir_importer(self) -> Tool:
@@ -59,8 +60,18 @@ class Toolchain:
     def refback(self) -> Tool:
         script = _RUNNER / "toolchain" / "refback.py"
         libraries = self._torch_mlir.libraries("torch_mlir")
-        argv = (*self._torch_mlir.python_command, str(script))
-        return Tool(argv, argv, Identity.of([script, *libraries], self._hashes))
+        installation = self._torch_mlir
+        return Tool(
+            (script.name,),
+            (*installation.python_command, str(script)),
+            Identity.of([script, *libraries], self._hashes),
+            entry="refback:main",
+            python=installation.python,
+            python_path=os.pathsep.join(
+                filter(None, (installation.python_path, str(script.parent)))
+            ),
+            preload=("torch_mlir.passmanager", "torch_mlir.execution_engine", "torch_mlir.runtime"),
+        )
 
     @cached_property
     def harness(self) -> Tool:
@@ -104,20 +115,20 @@ class Toolchain:
                 if built
                 else self._torch_mlir.version("torch-mlir")
             )
-        found["onnx"] = (self._iree if iree else self._torch_mlir).version("onnx")
+        found["onnx"] = (self.iree if iree else self._torch_mlir).version("onnx")
         found["onnxruntime"] = self.own.version("onnxruntime")
         return {name: version for name, version in found.items() if version}
 
     def _iree_version(self, distribution: str) -> str:
-        if not self._iree.build:
-            return self._iree.version(distribution)
+        if not self.iree.build:
+            return self.iree.version(distribution)
         stated = re.search(r"compiler version (\d\S*)", self._compiler_banner)
         label = _build_label(self.iree_compile)
         return f"{stated[1]}+{label}" if stated else label
 
     @cached_property
     def _compiler_path(self) -> Path:
-        found = self._iree.find_program("iree-compile", "iree.compiler")
+        found = self.iree.find_program("iree-compile", "iree.compiler")
         return self._need(found, "iree-compile", "IREE", "iree-base-compiler")
 
     @cached_property

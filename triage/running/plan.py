@@ -1,5 +1,6 @@
 """Everything that a run needs, worked out and checked before anything is written."""
 
+import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +25,8 @@ from triage.running.request import RunRequest
 from triage.running.selection import Selection, select
 from triage.snapshots import SnapshotInfo
 from triage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -89,8 +92,11 @@ def plan_run(
 def _target(selection: Selection) -> tuple[str, Target]:
     config = selection.config
     name, target = find_target(config.target or DEFAULT_TARGET, selection.targets)
-    if config.route == "refback" and (name != DEFAULT_TARGET or config.chip or config.device):
-        raise InputError("--route refback runs on this CPU, and takes no target, chip or device")
+    if config.route == "refback":
+        if name != DEFAULT_TARGET or config.chip or config.device:
+            raise InputError("--route refback runs on this CPU: it takes no target, chip or device")
+        if config.compile_flags or config.run_flags:
+            _log.warning("the refback route uses no IREE, so compile and run flags have no effect")
     if config.chip and not target.chip_flag:
         raise InputError(f"target {name!r} has no choice of chip")
     chosen = replace(target, chip=config.chip or target.chip, device=config.device or target.device)

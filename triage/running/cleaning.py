@@ -1,0 +1,63 @@
+"""Freeing the disk. Results, findings and decisions are never touched."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import Timeout
+
+from runner.machine import user_cache
+from triage.snapshots import Snapshot
+from triage.snapshots.writer import run_lock
+from triage.workspace import Workspace
+
+# What triage keeps in the user's cache, which TRIAGE_CACHE_DIR may share with other things.
+_SHARED_FOLDERS = ("downloads", "hub", "releases", "suites")
+
+
+class Disposable(NamedTuple):
+    what: str
+    folder: Path
+    size: int
+
+
+def disposables(
+    workspace: Workspace, snapshots: list[Snapshot], *, cache: bool, downloads: bool
+) -> Iterator[Disposable]:
+    """A file that several of them link to is counted once."""
+    folders = [(f"logs and IR of {s.id}", s.folder / "cases") for s in snapshots]
+    folders += [("the stage cache", workspace.state / "cache")] if cache else []
+    folders += [(f"shared {n}", user_cache() / n) for n in _SHARED_FOLDERS if downloads]
+    counted: set[tuple[int, int]] = set()
+    for what, folder in folders:
+        if folder.is_dir() and any(folder.iterdir()):
+            yield Disposable(what, folder, _size(folder, counted))
+
+
+def is_being_written(snapshot: Snapshot) -> bool:
+    if snapshot.info.finished:
+        return False
+    try:
+        with run_lock(snapshot.folder):
+            return False
+    except Timeout:
+        return True
+
+
+def dispose(item: Disposable) -> None:
+    # A case's links to its model and weights are removed, never followed.
+    shutil.rmtree(item.folder.resolve())
+
+
+def _size(folder: Path, counted: set[tuple[int, int]]) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            status = Path(parent, name).lstat()
+            if (status.st_dev, status.st_ino) not in counted:
+                total += status.st_size
+            if status.st_nlink > 1:
+                counted.add((status.st_dev, status.st_ino))
+    return total

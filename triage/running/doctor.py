@@ -1,0 +1,157 @@
+"""What this machine can run, and how to mend what it can't."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from runner.errors import TriageError
+from runner.hashing import FileHashes
+from runner.machine import format_size, usable_cores, usable_memory, user_cache
+from runner.sources.progress import SourceObserver
+from runner.sources.suite_schema import Config
+from runner.targets import BUILTIN_TARGETS
+from runner.toolchain.installation import ask
+from runner.toolchain.releases import locate
+from runner.toolchain.toolchain import Toolchain
+from triage import issue_map
+from triage.running.plan import plan_run
+from triage.running.request import RunRequest
+from triage.running.session import RunObserver, execute
+from triage.snapshots import list_snapshots
+from triage.text import plural
+from triage.workspace import Workspace
+
+State = Literal["ok", "note", "problem"]
+
+_LOW_DISK = 5 * 2**30
+
+
+class Finding(Struct, frozen=True):
+    check: str
+    state: State  # A note is about something optional.
+    detail: str
+    mend: str = ""
+
+
+def examine(
+    workspace: Workspace, iree: str | None, torch_mlir: str | None, observer: SourceObserver
+) -> Iterator[Finding]:
+    yield Finding("machine", "ok", f"{usable_cores()} cores, {format_size(usable_memory())} memory")
+    yield _folder("workspace", workspace.root, "choose another with -C DIR")
+    yield _folder("user cache", user_cache(), "point TRIAGE_CACHE_DIR elsewhere")
+    yield _issue_map(workspace)
+    if unfinished := [s.id for s in list_snapshots(workspace) if not s.info.finished]:
+        mend = f"triage run --resume --name {unfinished[-1]}"
+        yield Finding("snapshots", "note", f"{len(unfinished)} unfinished", mend)
+    toolchain = Toolchain(
+        FileHashes(workspace.state / "hashes"),
+        locate("iree", iree, observer.tell),
+        locate("torch-mlir", torch_mlir, observer.tell),
+    )
+    yield from _tools(toolchain)
+    yield _trial("iree", "problem", iree, torch_mlir)
+    yield _trial("refback", "note", iree, torch_mlir)
+    yield from _devices(toolchain)
+    if not (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or shutil.which("gh")):
+        mend = "for `triage sync --apply`, set GITHUB_TOKEN or install gh"
+        yield Finding("GitHub", "note", "no token", mend)
+
+
+def _folder(check: str, folder: Path, elsewhere: str) -> Finding:
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    free = shutil.disk_usage(nearest).free
+    detail = f"{folder}, {format_size(free)} free"
+    if not os.access(nearest, os.W_OK):
+        return Finding(check, "problem", f"{folder} is read-only", elsewhere)
+    if free < _LOW_DISK:
+        return Finding(check, "note", detail, f"run `triage clean`, or {elsewhere}")
+    return Finding(check, "ok", detail)
+
+
+def _issue_map(workspace: Workspace) -> Finding:
+    try:
+        loaded = issue_map.load(workspace)
+    except TriageError as error:
+        return Finding("issue map", "problem", str(error), "correct that file")
+    counts = f"{plural(len(loaded.buckets), 'rule')}, {plural(len(loaded.trackers), 'tracker')}"
+    return Finding("issue map", "ok", counts)
+
+
+def _tools(toolchain: Toolchain) -> Iterator[Finding]:
+    def tool(
+        name: str, state: State, shown: Callable[[], tuple[str, ...]], version: str
+    ) -> Finding:
+        try:
+            place = " ".join(shown())
+            versions = toolchain.versions(iree="iree" in name, torch_mlir="torch" in name)
+        except TriageError as error:
+            detail, _, mend = str(error).partition("; ")
+            return Finding(name, state, detail, mend)
+        return Finding(name, "ok", f"{versions.get(version, 'unknown version')}, {place}")
+
+    yield tool("iree-compile", "problem", lambda: toolchain.iree_compile.shown, "iree-compiler")
+    yield tool(
+        "iree-run-module", "problem", lambda: toolchain.iree_run_module.shown, "iree-runtime"
+    )
+    yield tool("torch-mlir-opt", "note", lambda: toolchain.torch_mlir_opt.shown, "torch-mlir")
+    compiler, runtime = (toolchain.iree.version(f"iree-base-{n}") for n in ("compiler", "runtime"))
+    if compiler and runtime and compiler != runtime and not toolchain.iree.build:
+        detail = f"compiler {compiler}, but runtime {runtime}"
+        yield Finding("IREE versions", "note", detail, f"pip install iree-base-runtime=={compiler}")
+    for package in ("onnx", "onnxruntime"):
+        loading = ask(toolchain.own.python, "-P", "-c", f"import {package}")
+        if loading.returncode:
+            cause = (loading.stderr.strip().splitlines() or ["it crashes on loading"])[-1]
+            yield Finding(package, "problem", cause, f"pip install --force-reinstall {package}")
+        else:
+            yield Finding(package, "ok", toolchain.own.version(package))
+    if torch := toolchain.own.version("torch"):
+        yield Finding("PyTorch", "ok", torch)
+    else:
+        mend = "for pytorch: sources, install triage with its `pytorch` extra"
+        yield Finding("PyTorch", "note", "not installed", mend)
+
+
+def _trial(
+    route: Literal["iree", "refback"], state: State, iree: str | None, torch_mlir: str | None
+) -> Finding:
+    """The only sure test of a toolchain is a model through it."""
+    check = f"{route} route"
+    request = RunRequest(
+        sources=("onnx:simple/test_single_relu_model",),
+        base=str(Path.cwd()),
+        overrides=Config(route=route, timeout=120),
+        iree=iree,
+        torch_mlir=torch_mlir,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        workspace, observer = Workspace(Path(folder)), RunObserver()
+        try:
+            plan = plan_run(workspace, request, observer, None)
+            (result,) = execute(workspace, plan, observer, 1).results.values()
+        except (TriageError, OSError) as error:
+            return Finding(check, state, str(error))
+    if result.status == "pass" and result.executed:
+        return Finding(check, "ok", "a small model passes")
+    lines = (result.evidence or result.reason).strip().splitlines() or ["no message"]
+    mend = f"see why with `triage {' '.join(['run', *request.arguments(Path.cwd())])}`"
+    return Finding(check, state, f"a small model stops at {result.stage}: {lines[-1][:200]}", mend)
+
+
+def _devices(toolchain: Toolchain) -> Iterator[Finding]:
+    gpus = {name: t.device for name, t in BUILTIN_TARGETS.items() if "local" not in t.device}
+    try:
+        found = {name: toolchain.devices(device) for name, device in gpus.items()}
+    except TriageError:
+        return  # Reported with the tools.
+    for name, devices in found.items():
+        if devices:
+            yield Finding(name, "ok", plural(len(devices.splitlines()), "device"))
+    if lacking := [name for name, devices in found.items() if not devices]:
+        mend = "these targets compile but don't execute; that needs the GPU and its driver"
+        yield Finding("devices", "note", f"none for {', '.join(lacking)}", mend)
