@@ -97,7 +97,8 @@ def measure_memory() -> bool:
         spent, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         found = title == "exceeded stack allocation limit"
-        figure = f"peak {peak / MB:.0f} MB, {spent:.1f} s traced, error in the middle {'found' if found else 'LOST'}"
+        figure = f"peak {peak / MB:.0f} MB, {spent:.1f} s while traced, "
+        figure += f"error in the middle {'found' if found else 'LOST'}"
         met &= report(name, figure, found and peak < MEMORY_BOUND)
     return met
 

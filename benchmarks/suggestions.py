@@ -121,9 +121,10 @@ def measure() -> bool:
     ):
         answers = list(protocol())
         ours = precision_and_coverage(answers, [answer.learned for answer in answers])
+        answerable = sum(bool(answer.truth) for answer in answers)
         form = "precision {:.2f}, coverage {:.2f}"
         met &= report(
-            f"suggested {name} ({len(answers)} questions, {sum(bool(a.truth) for a in answers)} answerable)",
+            f"suggested {name} ({len(answers)} questions, {answerable} answerable)",
             f"{form.format(*ours)}; edit distance: {form.format(*best_edit_distance(answers))}",
             ours[0] >= TARGET,
         )
@@ -132,9 +133,7 @@ def measure() -> bool:
     model = Model.train(team)
     model.merges()
     model.layer(team[0].signature)
-    print(
-        f"     training and all merges among {len(team)} buckets: {time.process_time() - start:.1f} s"
-    )
+    print(f"     training and merges, {len(team)} buckets: {time.process_time() - start:.1f} s")
     return met
 
 

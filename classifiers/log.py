@@ -21,7 +21,7 @@ _PREFIXES = re.compile(
       | \[{_TIME}\]\ ?                                          # Jenkins, Buildkite
       | \#\#\[(?:error|warning|group)\]
       | \#\d{{1,3}}\ \d+\.\d+\                                  # docker build
-      | \[(?:gw|rank)\d+\]:?\ 
+      | \[(?:gw|rank)\d+\]:?[ ]
       | E(?:\ {{3}}|\ *$)                                       # pytest
     )+""",
     re.VERBOSE | re.MULTILINE,

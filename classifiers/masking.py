@@ -34,10 +34,13 @@ _VOCABULARY = (
 _AFTER_VOCABULARY = re.compile(rf"\b(?:{_VOCABULARY})s?:? ?$", re.IGNORECASE)
 _BEFORE_VOCABULARY = re.compile(rf" (?:{_VOCABULARY})\b")
 _TERM = re.compile(r"[A-Za-z_][A-Za-z_:. -]*")
-_ALWAYS_A_TERM = re.compile(r"[^\w\s?…]{1,2}|[A-Z]+(?:_[A-Z]+){2,}|[a-z]+(?: [a-z]+){2,}")
+_ALWAYS_A_TERM = re.compile(
+    r"[^\w\s?…]{1,2}|[A-Z]+(?:_[A-Z]+){2,}|[A-Z]\w+Op|[a-z]+(?: [a-z]+){2,}"
+)
 _NAMED = "node|input|output|tensor|initializer|name|global|parameter|arg|graph|function"
 _BARE_NAME = re.compile(
-    rf"\b((?i:{_NAMED}))(?: ?\([^\s()]*\)|: ?(?!(?i:expected|got)\b)[\w./:-]*\w| [a-z]+(?:_[a-z]+)+\b)"
+    rf"\b((?i:{_NAMED}))(?: ?\([^\s()]*\)|: ?(?!(?i:expected|got)\b)[\w./:-]*\w"
+    r"| [a-z]+(?:_[a-z]+)+\b)"
 )
 _UNNAMED_NODE = re.compile(rf"\b([Nn]ode) {HOLE}")  # onnx leaves out a name that is empty.
 _FOLDER_WITH_SPACES = re.compile(
@@ -52,7 +55,8 @@ _NUMBER = re.compile(
     r"[#+-]?(?:0[xX][0-9a-fA-F]+|[\d.]+(?:[eE][+-]?\d+)?(?:[KMGT]i?[Bb]?|[bB]|m?s|u|U?L{1,2}|st|nd|rd|th)?)|\?"
 )
 _COUNTED_WORD = re.compile(r"([a-z]{2,})#?\d+|\d+(-?[dD]|-[a-z]+)")
-_FIXED_NAME = re.compile(r"[A-Z][a-z]+(?:[A-Z][a-z]+)*\d[A-Za-z]*")  # Col2Im, Log1p
+# Names with a digit that is no count: Col2Im, max_pool2d, log1p.
+_FIXED_NAME = re.compile(r"[A-Z][a-z]+(?:[A-Z][a-z]+)*\d[A-Za-z]*|[a-z_]{3,}\d[dp][a-z_]*")
 _PLAIN = re.compile(
     r"[A-Za-z_]+(?:(?:-|::|\.)[A-Za-z_]+)*|[a-z]+(?:/[a-z]+){1,2}|-{1,2}[a-z][\w-]*|[-+*/?.]+"
 )
@@ -118,7 +122,10 @@ def _mask_quoted(quoted: re.Match[str]) -> str:
     introduced = _AFTER_VOCABULARY.search(before) or _BEFORE_VOCABULARY.match(
         quoted.string, quoted.end()
     )
-    is_term = _ALWAYS_A_TERM.fullmatch(content) or (introduced and _TERM.fullmatch(content))
+    as_code = quoted[0][0] == quoted[0][-1] == "`"
+    is_term = _ALWAYS_A_TERM.fullmatch(content) or (
+        (introduced or as_code) and _TERM.fullmatch(content)
+    )
     return f"'{content}'" if is_term else HOLE
 
 

@@ -20,6 +20,7 @@ class Patterns:
 
     def __init__(self, source: str | list[str]) -> None:
         compiled = re.compile(source if isinstance(source, str) else "|".join(source))
+        self.groups = tuple(compiled.groupindex)
         self.search, self.match, self.fullmatch = (
             compiled.search,
             compiled.match,

@@ -13,23 +13,30 @@ from classifiers.signature import Signature
 
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _STEM = 5
-_GRAMMAR = frozenset(
-    "a an the of to for in on at by with from into is are be was were been has have had it its "
-    "this that and or but as op ops operation operations got than yet does do".split()
+_GRAMMAR = re.compile(
+    "a|an|the|of|to|for|in|on|at|by|with|from|into|is|are|be|was|were|been|has|have|had|it|its|"
+    "while|during|when|this|that|and|or|but|as|ops?|operations?|got|than|yet|does|do"
 )
-# Diagnostics say "no" and "must" in many ways that mean the same.
+# Diagnostics have many ways to say each of these.
 _SYNONYMS = {
-    **dict.fromkeys(("failed", "unable", "cannot", "could", "not", "no", "non", "never"), "not"),
-    **dict.fromkeys(
-        ("must", "should", "expected", "requires", "required", "need", "needs"), "must"
-    ),
-    **dict.fromkeys(
-        ("unsupported", "unimplemented", "unhandled", "supported", "support", "implemented"), "supp"
-    ),
-    **dict.fromkeys(("mismatch", "mismatched", "mismatching", "differ", "different"), "match"),
-    **dict.fromkeys(("invalid", "incorrect", "wrong", "bad"), "inval"),
+    word: words.partition(" ")[0]
+    for words in (
+        "not failed fails failure unable cannot could no non never",
+        "must should expected expects requires required need needs",
+        "supported support supports unsupported unimplemented unhandled implemented",
+        "match matches mismatch mismatched mismatching differ differs different",
+        "invalid incorrect wrong bad",
+        "limit limits maximum max budget",
+        "exceeds exceed exceeded over above beyond",
+        "dim dims dimension dimensions",
+    )
+    for word in words.split()
 }
-_POSITION = re.compile(r"^.*?(?:\.(?:c|cc|cpp|h)|<vm>):\d+: |; while .*|; invoking .*")
+# Positions, status codes, exception names and annotations are shared by unrelated failures.
+_BOILERPLATE = re.compile(
+    r"^.*?\b[A-Z_]{7,}; ([^;]*).*"
+    r"|^(?:[A-Z_ ]{7,}|[\w.]*Error|assertion failed|onnx(?:runtime)?)[:,] "
+)
 _SYMBOL = re.compile(r"(?:undefined symbol|cannot select|unknown flag|module|library) ([\w.:-]+)")
 # These titles name everything that matters, and their messages are boilerplate or stack frames.
 _TITLE_ONLY = ("legalize", "crash", "numerics", "signal", "silent", "timeout", "memory", "link")
@@ -45,9 +52,9 @@ class Reading(NamedTuple):
 
     @classmethod
     def of(cls, signature: Signature) -> "Reading":
-        views = [signature.title]
+        views = [_BOILERPLATE.sub("", signature.title)]
         if signature.message and signature.kind not in (*_TITLE_ONLY, "diagnostic", "assertion"):
-            views.append(mask(_POSITION.sub("", signature.message)))
+            views.append(mask(_BOILERPLATE.sub(r"\1", signature.message)))
         named = OP_NAME.search(signature.title)
         symbol = _SYMBOL.search(signature.title) if signature.kind != "diagnostic" else None
         subject = named[0] if named else symbol[1] if symbol and signature.kind != "status" else ""
@@ -58,7 +65,7 @@ class Reading(NamedTuple):
 
 def stems_of(text: str) -> list[str]:
     words = (word.lower() for word in _WORD.findall(text))
-    return [_SYNONYMS.get(word) or _stem(word) for word in words if word not in _GRAMMAR]
+    return [_SYNONYMS.get(word) or _stem(word) for word in words if not _GRAMMAR.fullmatch(word)]
 
 
 def _stem(word: str) -> str:
@@ -68,7 +75,7 @@ def _stem(word: str) -> str:
 def _form(signature: Signature) -> str:
     if signature.kind in _TITLE_ONLY:
         return signature.kind
-    return "status" if "status" in signature.facets else "message"
+    return next((name for name in ("status", "exception") if name in signature.facets), "message")
 
 
 class Comparer:
@@ -101,7 +108,7 @@ class Comparer:
             math.fsum(map(self.weight, stems)) for stems in (one & other, one - other, other - one)
         )
         # One telling word swapped in an otherwise equal message marks a sibling, not a rewording.
-        swapped = len(one - other) == len(other - one) == 1
+        swapped = len(one - other) == len(other - one) == 1 and fuzz.ratio(*one ^ other) < 65
         return (
             2 * shared / (2 * shared + mine + theirs or 1),
             shared / (shared + min(mine, theirs) or 1),

@@ -10,7 +10,8 @@ from classifiers.rules import rules
 
 _FRAME = re.compile(
     r"""\s*(?:
-        (?:\*\ )?(?:frame\ )?\#\d+:?\s+(?:0x[0-9a-fA-F]+\s*(?:in\ |[\w.+-]+`(?!anon))?|(?=[\w:]+\ \())
+        (?:\*\ )?(?:frame\ )?\#\d+:?\s+
+            (?:0x[0-9a-fA-F]+\s*(?:in\ |[\w.+-]+`(?!anon))?|(?=[\w:]+\ \())
       | \d+\s+\S+\s+0x[0-9a-fA-F]{6,}\s*                 # without a symbolizer, and macOS
       | 0x[0-9A-Fa-f]{8,},?\ (?:\(0x[^)]*\),?\ ?)?(?=\S)  # Windows
     )""",

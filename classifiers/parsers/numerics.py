@@ -20,7 +20,8 @@ _BOTH_SIDES = (
     re.compile(r"expected:\n(?P<expected>.*)\n\s*actual:\n(?P<actual>.*)"),
     re.compile(r"(?s)gold_output=(?P<expected>.*?), output=(?P<actual>.*)"),
     re.compile(
-        r"(?s)Gold reference.*?:\n(?P<expected>.*?)Inference Output.*?:\n(?P<actual>.*?)(?:\n\n[A-Z]|$)"
+        r"(?s)Gold reference.*?:\n(?P<expected>.*?)"
+        r"Inference Output.*?:\n(?P<actual>.*?)(?:\n\n[A-Z]|$)"
     ),
     re.compile(r"(?s)\n\s*(?:ACTUAL|x): (?P<actual>.*?)\n\s*(?:DESIRED|y): (?P<expected>.*?\))"),
     re.compile(r"index \d+ \((?P<actual>\S+)\) does not match the expected \((?P<expected>\S+)\)"),

@@ -20,7 +20,8 @@ _PREAMBLES = re.compile(
     r"^(?:Load model from .*? failed:|.*?Status Message:|Exception during initialization:"
     r"|This is an invalid model\.|In Node, .*? , Error|Error in Node:\S* :|Type Error:"
     r"|Node ?\(.*?\) Op \(\w+\)|Node:\S+|Inference error\(s\):|\(op_type:[^)]*\):"
-    r"|\[\w+Error\]|\S+\.(?:cc|h|cpp):\d+ (?:[^(]*::[^(]*\(.*?\)(?: const)?(?: \[with .*?\])?|\S+)(?= |$)"
+    r"|\[\w+Error\]|\S+\.(?:cc|h|cpp):\d+ "
+    r"(?:[^(]*::[^(]*\(.*?\)(?: const)?(?: \[with .*?\])?|\S+)(?= |$)"
     r"|.{1,200}? was false\.(?= +\S))\s*"
 )
 

@@ -33,7 +33,8 @@ _SHELL_WORDS = {
 }
 SIGNAL_LINE = re.compile(
     rf"(?:^|\d |: )({'|'.join(_SHELL_WORDS)})(?:$|: \d| +\(core|  )|\b(SIG[A-Z]{{3,4}})\b"
-    r"|(?:(?:Error|[Ee]xit|[Rr]eturn|Exception) ?[Cc]ode|exit status):? (-?\d{1,10}|0x[0-9A-F]{8})\b"
+    r"|(?:(?:Error|[Ee]xit|[Rr]eturn|Exception) ?[Cc]ode|exit status):? "
+    r"(-?\d{1,10}|0x[0-9A-F]{8})\b"
 )
 
 

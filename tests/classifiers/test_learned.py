@@ -1,0 +1,72 @@
+import pytest
+
+from classifiers import classify
+from classifiers.learned import Example, Model
+from tests.support import failing, legalize_error
+
+BUCKETS = {
+    "stack": "'func.func' op exceeded stack allocation limit of 64 bytes for function",
+    "shared": "'func.func' op uses 9 bytes of shared memory; exceeded the limit of 8 bytes",
+    "scatter": "'iree_linalg_ext.scatter' op mismatch in shape of indices and update value",
+    "dma": "tile ran out of DMA channels while routing",
+}
+
+
+def error(message):
+    return classify(failing("a", f"m.mlir:1:1: error: {message}"))
+
+
+@pytest.fixture(scope="module")
+def model():
+    team = [Example(error(message), group) for group, message in BUCKETS.items()]
+    return Model.train([*team, Example(classify(failing("a", legalize_error("ReduceMax"))), "max")])
+
+
+@pytest.mark.parametrize(
+    ("message", "group"),
+    [
+        ("'func.func' op stack allocation limit was exceeded by 35 bytes", "stack"),
+        (
+            "'iree_linalg_ext.scatter' op shapes of indices and update values differ",
+            "scatter",
+        ),
+        ("routing failed: the tile ran out of DMA channels", "dma"),
+    ],
+)
+def test_a_reworded_error_gets_its_bucket_unless_that_was_rejected(model, message, group):
+    guess = model.nearest_group(error(message))
+    assert (guess.value, guess.example) == (group, error(BUCKETS[group]).title)
+    assert 0.5 < guess.confidence <= 1
+    assert model.nearest_group(error(message), exclude=[group]) is None
+
+
+def test_it_abstains_on_other_ops_and_new_causes(model):
+    assert model.nearest_group(classify(failing("a", legalize_error("ReduceMin")))) is None
+    assert model.nearest_group(error(BUCKETS["scatter"].replace("scatter", "gather"))) is None
+    assert model.nearest_group(error("exceeded the register limit")) is None
+    assert model.nearest_group(error("42")) is None
+    assert model.merges() == []
+
+
+def test_merges_come_once_a_pair_and_never_join_two_symptoms():
+    team = [
+        Example(error(BUCKETS["dma"]), "old"),
+        Example(error("the tile has run out of DMA channels during routing"), "new"),
+        Example(classify(failing("a", "", "run", exit_code=-11)), "segv"),
+        Example(classify(failing("a", "", "compile", exit_code=-11)), "segv too"),
+    ]
+    ((group, guess),) = Model.train(team).merges()
+    assert {group, guess.value} == {"old", "new"}
+
+
+def test_it_predicts_a_layer_that_no_rule_knows(model):
+    unknown = error("workgroup shared memory layout is not distributed")
+    assert unknown.layer == "unknown"
+    assert model.layer(unknown).value == "iree-compiler"
+    assert model.layer(error("zyx wvu")) is None
+
+
+def test_a_team_with_no_buckets_gets_no_suggestions():
+    model = Model.train([])
+    assert model.nearest_group(error(BUCKETS["stack"])) is None
+    assert model.merges() == []
