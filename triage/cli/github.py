@@ -1,3 +1,233 @@
+"""Trackers, bucket issues, and keeping them current."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+from msgspec.structs import replace
+
+from runner.errors import InputError, TriageError
+from triage import issue_map
+from triage.buckets import Bucket
+from triage.buckets.lookup import Lookup
+from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.terminal import echo
+from triage.issue_map import IssueRef
+from triage.issue_map.issue_ref import parse_repo
+from triage.snapshots import Snapshot, latest_whole, list_snapshots
+from triage.text import one_line
+from triage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from triage.github.service import Client, Plan
 
 app = typer.Typer()
+
+ApplyOption = Annotated[bool, typer.Option("--apply", help="Do it, rather than show the plan.")]
+LogsOption = Annotated[str, typer.Option(metavar="URL", help="Where this run's logs are.")]
+
+_DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
+
+
+@app.command()
+def track(
+    context: typer.Context,
+    issue: Annotated[
+        str, typer.Argument(metavar="OWNER/REPO#N", help="With --create, only OWNER/REPO.")
+    ],
+    suite: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its suite, if not the latest snapshot's.")
+    ] = None,
+    config: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Show only these, side by side.")
+    ] = None,
+    layout: Annotated[
+        str | None, typer.Option(metavar="NAME", help="table (the default), checklist or models.")
+    ] = None,
+    create: Annotated[bool, typer.Option("--create", help="Open a new issue for it.")] = False,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="With --create.")] = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Stop syncing it. The issue stays as it is.")
+    ] = False,
+) -> None:
+    """Register a tracking issue for `triage sync` to keep current, or change its settings.
+
+    Example: triage track acme/compiler#812 --config cpu --config rocm
+    """
+    from triage.github import map_edits, tracking
+
+    workspace = workspace_of(context)
+    if remove and (create or suite or config or layout):
+        raise InputError("--remove takes no other option")
+    if title is not None and not (create and title.strip()):
+        raise InputError("--title names the issue that --create opens, and can't be blank")
+    ref = tracking.unnumbered(parse_repo(issue)) if create else _existing_issue(issue)
+    if remove:
+        if not map_edits.remove_tracker(ref).save(workspace):
+            raise InputError(f"{ref} is not a tracker")
+        return tell(f"No longer tracking {ref}.")
+    tracker, warnings = tracking.new_tracker(workspace, ref, suite, config or (), layout)
+    for warning in warnings:
+        tell(f"warning: {one_line(warning)}")
+    if create:
+        ref = tracking.create_tracker_issue(workspace, _client(), tracker, title)
+        tracker = replace(tracker, issue=str(ref))
+        print(ref)
+    map_edits.add_tracker(tracker).save(workspace)
+    fed = f" with suite {one_line(tracker.suite)}" if tracker.suite else ""
+    return tell(f"Tracking {ref}{fed}. `triage sync` shows what would be written.")
+
+
+@app.command()
+def file(
+    context: typer.Context,
+    bucket: Annotated[str, typer.Argument(metavar="BUCKET", help="Its id, or words of its title.")],
+    apply: ApplyOption = False,
+    repo: Annotated[
+        str | None, typer.Option(metavar="OWNER/REPO", help="Where, if not by the routes.")
+    ] = None,
+    reproducer: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A small reproducer: a file or a folder.")
+    ] = None,
+    logs_url: LogsOption = "",
+    snapshot: SnapshotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Draft a bucket's issue and list likely duplicates. With --apply, file and link it.
+
+    Example: triage file onnx.Resize --repo llvm/torch-mlir --apply
+    """
+    from triage.github import service
+    from triage.github.reproducing import read_reproducer
+
+    workspace = workspace_of(context)
+    run, found = _failing_bucket(workspace, snapshot, bucket)
+    small = read_reproducer(reproducer) if reproducer else None
+    client = _client() if apply else service.connect(tell)
+    plan = service.plan_filing(
+        workspace, client, run, found, repo=repo, reproducer=small, logs_url=logs_url
+    )
+    if apply and any(not filing.repo for filing in plan.filings):
+        raise InputError(plan.notes[0])
+    if client is None:
+        plan.notes.append("there is no GitHub token, so duplicates were not looked for")
+    _finish(workspace, client if apply else None, plan, as_json)
+
+
+@app.command()
+def sync(
+    context: typer.Context,
+    apply: ApplyOption = False,
+    logs_url: LogsOption = "",
+    force: Annotated[
+        bool, typer.Option("--force", help="Sync even a snapshot that looks wrong or old.")
+    ] = False,
+    read_all: Annotated[
+        bool, typer.Option("--read-all", help="Read every linked issue, to find all transfers.")
+    ] = False,
+    plan_only: Annotated[
+        bool, typer.Option("--plan", help="Show the plan for linked issues even with no tracker.")
+    ] = False,
+    snapshot: Annotated[
+        str | None, typer.Option(metavar="ID", help="Use it in place of the newest whole one.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what would change on GitHub. With --apply, update trackers, issues and owners.
+
+    With no token or no tracker, prints the tracker's Markdown and contacts nothing.
+
+    Example: triage sync --apply --logs-url https://ci.example.com/runs/7
+    """
+    from triage.github import describe, service
+
+    workspace = workspace_of(context)
+    options = service.SyncOptions(snapshot, logs_url, force, read_all)
+    decisions = issue_map.load(workspace)
+    linked = any(bucket.issues for bucket in decisions.buckets)
+    if apply and plan_only:
+        raise InputError("give --plan or --apply, not both")
+    client: Client | None
+    if apply or plan_only:
+        if not (decisions.trackers or linked):
+            raise InputError("nothing to sync: add a tracker with `triage track OWNER/REPO#N`")
+        client = _client()
+    elif not (decisions.trackers and (client := service.connect(tell))):
+        markdown = service.preview_markdown(workspace, options)
+        if as_json:
+            print_json(describe.as_json(service.Plan()) | {"markdown": markdown})
+        else:
+            print(markdown)
+        return tell(_why_offline(bool(decisions.trackers), linked))
+    plan = service.plan_sync(workspace, client, options)
+    return _finish(workspace, client if apply else None, plan, as_json)
+
+
+def _failing_bucket(
+    workspace: Workspace, snapshot: str | None, text: str
+) -> tuple[Snapshot, Bucket]:
+    """It may be from another suite or configuration, but not one that has stopped failing."""
+    lookup = Lookup(workspace, snapshot)
+    board, bucket = lookup.last_failing(lookup.bucket(text))
+    run = (board or lookup.require_board()).snapshot
+    newest = latest_whole(list_snapshots(workspace), run.info.suite, run.info.config)
+    if not (snapshot or bucket.managed) and newest and newest.info.time > run.info.time:
+        raise InputError(
+            f"{bucket.id} has no failures in {newest.id!r}; --snapshot {run.id} files it anyway"
+        )
+    return run, bucket
+
+
+def _existing_issue(text: str) -> IssueRef:
+    try:
+        return IssueRef.parse(text)
+    except InputError as error:
+        raise InputError(f"{error}; or give OWNER/REPO and --create") from None
+
+
+def _client() -> "Client":
+    from triage.github import access, service
+
+    if (client := service.connect(tell)) is None:
+        raise TriageError(access.NO_TOKEN)
+    return client
+
+
+def _why_offline(tracked: bool, linked: bool) -> str:
+    from triage.github.access import NO_TOKEN
+
+    if tracked:
+        return f"This is only a preview, as there is {NO_TOKEN}."
+    also = " `triage sync --plan` shows what would change in the linked issues." * linked
+    return f"This is only a preview: `triage track OWNER/REPO#N` gives it an issue.{also}"
+
+
+def _finish(workspace: Workspace, client: "Client | None", plan: "Plan", as_json: bool) -> None:
+    """Show the plan or, with a client, apply it."""
+    from triage.github import describe, service
+
+    outcome = None
+    if client:
+        for line in describe.duplicates(plan):
+            tell(line)
+        outcome = service.apply(workspace, client, plan, tell if as_json else echo)
+        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            describe.add_to_job_summary(Path(summary), plan, outcome)
+    if as_json:
+        print_json(describe.as_json(plan, outcome))
+    elif outcome:
+        idle = [] if outcome.done or outcome.problems else ["Nothing to change."]
+        for line in (*idle, *describe.remarks(plan), *outcome.notes):
+            echo(line)
+    else:
+        for line in describe.describe(plan).split("\n"):
+            echo(
+                (line, next((s for start, s in _DIFF_STYLES.items() if line.startswith(start)), ""))
+            )
+        if not plan.empty:
+            tell("Nothing was written. Add --apply to do this.")
+    for problem in (problems := (outcome or plan).problems):
+        tell(f"error: {one_line(problem)}")
+    if problems:
+        raise typer.Exit(1)

@@ -1,0 +1,207 @@
+"""The few things that triage asks of GitHub's API."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import parse_qsl, urlsplit
+
+from msgspec.structs import replace
+
+from runner.errors import InputError
+from triage.github.errors import GitHubError, NoAnswerError, UnusableError
+from triage.github.issue import IssueState, login_of, parse_issue
+from triage.issue_map.issue_ref import IssueRef
+
+if TYPE_CHECKING:
+    from triage.github.transport import Reply, Transport
+
+T = TypeVar("T")
+
+ACTIONS_LOGIN = "github-actions[bot]"
+PAGE_SIZE = 100
+
+_DUPLICATE_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) { duplicateOf { url } } } }"""
+_DUPLICATE_COMMENT = re.compile(r"^\s*duplicate of:?\s+(\S*\d)", re.IGNORECASE | re.MULTILINE)
+_MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
+
+
+@dataclass(frozen=True)
+class Comment:
+    author: str
+    body: str
+    by_maintainer: bool
+
+
+class Client:
+    """Methods that write make one attempt; wrap them in `persist`."""
+
+    def __init__(self, transport: "Transport") -> None:
+        self.transport = transport
+        self._creations = 0
+
+    @cached_property
+    def login(self) -> str:
+        """Whose token this is."""
+        try:
+            return str(self.transport.read("/user").data["login"])
+        except GitHubError as error:
+            if error.status != 403:
+                raise
+        # The tokens of Actions and of apps have no user.
+        return self._graphql("query { viewer { login } }", {}, "viewer", "login") or ACTIONS_LOGIN
+
+    def issue(self, ref: IssueRef) -> IssueState:
+        """Follows a transfer or a renamed repository: compare the `ref` that comes back."""
+        try:
+            reply = self.transport.read(_path(ref))
+        except GitHubError as error:
+            if error.status != 410:
+                raise
+            now = self.transport.last_reply_time
+            return IssueState(ref, "deleted", known_at=now, read_at=now)
+        return _issue_in(reply)
+
+    def issue_or_pull_request(self, ref: IssueRef) -> IssueState:
+        try:
+            return self.issue(ref)
+        except GitHubError as error:
+            if error.status != 404:
+                raise
+        # Not every server shows pull requests among issues.
+        return _issue_in(self.transport.read(f"/repos/{ref.repo}/pulls/{ref.number}"))
+
+    def pages(
+        self, repo: str, since: float | None = None, **filters: str | int
+    ) -> Iterator[list[IssueState]]:
+        """Open and closed issues, and pull requests. Each page costs one request."""
+        query = {"state": "all", **filters}
+        if since is not None:
+            query["since"] = f"{datetime.fromtimestamp(max(since, 0), UTC):%Y-%m-%dT%H:%M:%SZ}"
+        for reply in self._paged(f"/repos/{repo}/issues", query):
+            yield [_issue_in(reply, item) for item in reply.data]
+
+    def search(self, repo: str, words: str) -> list[IssueState]:
+        reply = self.transport.read("/search/issues", {"q": f"{words} repo:{repo} is:issue"})
+        return [_issue_in(reply, item) for item in reply.data["items"]]
+
+    def current_name(self, repo: str) -> str:
+        """A renamed repository takes no new issue under its old name."""
+        data = self.transport.read(f"/repos/{repo}").data
+        if data.get("archived") or data.get("has_issues") is False:
+            raise GitHubError("it is archived, or has issues switched off")
+        return str(data["full_name"])
+
+    def comments(self, ref: IssueRef) -> list[Comment]:
+        return [
+            Comment(login_of(c), c.get("body") or "", c.get("author_association") in _MAINTAINERS)
+            for reply in self._paged(f"{_path(ref)}/comments", {})
+            for c in reply.data
+        ]
+
+    def duplicate_of(self, issue: IssueState) -> IssueRef | None:
+        """REST doesn't tell, so ask GraphQL, then look for the customary comment."""
+        if issue.label == "duplicate":
+            owner, name = issue.ref.repo.split("/")
+            variables = {"owner": owner, "name": name, "number": issue.ref.number}
+            place = ("repository", "issue", "duplicateOf", "url")
+            if url := self._graphql(_DUPLICATE_QUERY, variables, *place):
+                return IssueRef.parse(url)
+        for comment in reversed(self.comments(issue.ref) if issue.comments else []):
+            believed = comment.by_maintainer or comment.author == issue.author
+            if believed and (said := _DUPLICATE_COMMENT.search(comment.body)):
+                try:
+                    return IssueRef.parse(issue.ref.repo * said[1].startswith("#") + said[1])
+                except InputError:
+                    continue
+        return None
+
+    def persist(self, attempt: Callable[[], T | None]) -> T:
+        """Repeat `attempt`, which must look before it writes, until it gives something."""
+        delays = list(self.transport.pace.after_failure)
+        while True:
+            self.transport.wait_for_turn()
+            try:
+                if (result := attempt()) is not None:
+                    return result
+            except NoAnswerError as error:
+                if not delays:
+                    raise
+                self.transport.pause(delays.pop(0), str(error))
+
+    def create(self, repo: str, title: str, body: str) -> IssueState | None:
+        """Bare, since one unassignable login would fail the whole request."""
+        self._count_creation()
+        return self._write("POST", f"/repos/{repo}/issues", {"title": title, "body": body})
+
+    def update(self, ref: IssueRef, fields: Mapping[str, str]) -> IssueState | None:
+        return self._write("PATCH", _path(ref), fields)
+
+    def set_assignee(self, ref: IssueRef, login: str, assigned: bool) -> IssueState | None:
+        """Unlike a PATCH, this keeps what other people changed meanwhile."""
+        verb = "POST" if assigned else "DELETE"
+        return self._write(verb, f"{_path(ref)}/assignees", {"assignees": [login]})
+
+    def add_labels(self, ref: IssueRef, labels: tuple[str, ...]) -> set[str] | None:
+        """Gives the labels that it then has."""
+        reply = self.transport.write("POST", f"{_path(ref)}/labels", {"labels": labels})
+        return {label["name"] for label in reply.data} if reply else None
+
+    def comment(self, ref: IssueRef, body: str) -> bool | None:
+        self._count_creation()
+        return (
+            True if self.transport.write("POST", f"{_path(ref)}/comments", {"body": body}) else None
+        )
+
+    def _count_creation(self) -> None:
+        self._creations += 1
+        if self._creations > (limit := self.transport.pace.max_creations):
+            raise UnusableError(
+                f"GitHub takes {limit} new issues and comments an hour; run again after that"
+            )
+
+    def _write(self, verb: str, path: str, body: object) -> IssueState | None:
+        reply = self.transport.write(verb, path, body)
+        return _issue_in(reply) if reply else None
+
+    def _paged(self, path: str, query: Mapping[str, str | int]) -> Iterator["Reply"]:
+        query = {"per_page": PAGE_SIZE, **query}
+        while True:
+            reply = self.transport.read(path, query)
+            if not isinstance(reply.data, list):
+                raise GitHubError(f"{self.transport.url} did not answer as GitHub's API does")
+            yield reply
+            following = re.search(r'<([^>]*)>;\s*rel="next"', reply.headers.get("link", ""))
+            if not following or not reply.data:
+                return
+            # Only its query is used, since a server may spell its own host another way.
+            query = dict(parse_qsl(urlsplit(following[1]).query))
+
+    def _graphql(self, query: str, variables: Mapping[str, object], *place: str) -> str | None:
+        """The text at `place` in the answer; None from a server or token that can't tell."""
+        url = self.transport.url
+        path = f"{url.removesuffix('/v3')}/graphql" if url.endswith("/api/v3") else "/graphql"
+        try:
+            found = self.transport.read(path, body={"query": query, "variables": variables}).data
+        except NoAnswerError:
+            raise
+        except GitHubError:
+            return None
+        for key in ("data", *place):
+            found = found.get(key) if isinstance(found, dict) else None
+        return found if isinstance(found, str) else None
+
+
+def _path(ref: IssueRef) -> str:
+    return f"/repos/{ref.repo}/issues/{ref.number}"
+
+
+def _issue_in(reply: "Reply", item: Any = None) -> IssueState:
+    try:
+        issue = parse_issue(item or reply.data, reply.time)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise GitHubError("the server's answer is not an issue; check GITHUB_API_URL") from error
+    return issue if item else replace(issue, read_at=reply.time)

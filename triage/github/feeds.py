@@ -1,0 +1,146 @@
+"""The snapshots that a sync speaks for: one current run of each suite and configuration."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from runner.errors import InputError
+from runner.results import Result
+from runner.toml_schema import did_you_mean
+from triage.buckets import Bucket, group
+from triage.github.privacy import Scrubber
+from triage.github.state import Shown, case_tag
+from triage.history.diff import is_mass_failure
+from triage.history.index import Index, Trends, open_index
+from triage.issue_map import IssueMap
+from triage.issue_map.github_schema import Tracker
+from triage.snapshots import Snapshot, list_snapshots
+from triage.workspace import Workspace
+
+LOOK_BACK = 30  # Runs in which to look for the former members of a bucket that is empty.
+
+
+class Feed:
+    """The runs of one suite and configuration, read only as far as they are asked about."""
+
+    def __init__(self, key: str, current: Snapshot, index: Index) -> None:
+        self.key = key  # `suite/config`, as it is written in an issue.
+        self.current = current
+        self.suite, self.config = current.info.suite, current.info.config
+        self.time = current.info.time.timestamp()
+        self._index = index
+        self._buckets: dict[str, dict[str, Bucket]] = {}
+        self._tags: dict[str, dict[bytes, Result]] = {}
+        kin = [s for s in index.snapshots if _kind(s) == _kind(current)]
+        self.earlier = [s for s in kin if s.whole and _moment(s) < _moment(current)]
+        self.later = [s for s in kin if _moment(s) > _moment(current)]
+
+    @property
+    def previous(self) -> Snapshot | None:
+        """The run to show changes against. Counts from part of a suite compare with nothing."""
+        return self.earlier[-1] if self.earlier and self.current.whole else None
+
+    def buckets(self, snapshot: Snapshot | None = None) -> dict[str, Bucket]:
+        """By id, largest first."""
+        snapshot = snapshot or self.current
+        if snapshot.id not in self._buckets:
+            found = group(snapshot.results.values(), self._index.issue_map)
+            self._buckets[snapshot.id] = {bucket.id: bucket for bucket in found}
+        return self._buckets[snapshot.id]
+
+    def results_by_tag(self, snapshot: Snapshot) -> dict[bytes, Result]:
+        if snapshot.id not in self._tags:
+            self._tags[snapshot.id] = {case_tag(c): r for c, r in snapshot.results.items()}
+        return self._tags[snapshot.id]
+
+    def sightings(self, bucket_id: str) -> list[Snapshot]:
+        """The earlier runs that had a bucket, newest first. A mass failure doesn't count."""
+        if not (trends := self._trends) or bucket_id not in trends.counts:
+            return []
+        runs = zip(trends.snapshots, trends.counts[bucket_id], trends.mass_failures, strict=True)
+        return [snapshot for snapshot, count, broken in runs if count and not broken][::-1]
+
+    def seen_within(self, runs: int) -> list[str]:
+        """The ids of the buckets that the last few runs before the current one had."""
+        recent = {snapshot.id for snapshot in self.earlier[-runs:]}
+        ids = self._trends.counts if self._trends else ()
+        return [name for name in ids if any(s.id in recent for s in self.sightings(name))]
+
+    @cached_property
+    def _trends(self) -> Trends | None:
+        return self._index.trends(self.earlier[-1], LOOK_BACK) if self.earlier else None
+
+    @cached_property
+    def shown(self) -> Shown:
+        statuses = [result.status for result in self.current.results.values()]
+        return Shown(self.time, len(statuses) - statuses.count("skip"), statuses.count("pass"))
+
+    def objection(self, shown: Shown | None) -> str | None:
+        """Why the current run should not replace what is `shown`, unless someone insists."""
+        now, name = self.shown, f"snapshot {self.current.id!r}"
+        if not self.current.info.finished:
+            return f"{name} is unfinished"
+        if shown == now:
+            return None
+        if shown and now.time < shown.time:
+            return f"{name} is older than the run that the tracker shows"
+        if shown and shown.ran - now.ran > min(shown.ran / 2, max(10, shown.ran / 5)):
+            return f"{name} covers far fewer cases: {now.ran:,}, where {shown.ran:,} are shown"
+        passes, broken = self._broken_passes
+        if shown and not is_mass_failure(passes, broken):
+            # The previous run may be missing here, or have been just as broken.
+            passes, broken = shown.passes, shown.passes - now.passes - max(0, shown.ran - now.ran)
+        if is_mass_failure(passes, broken):
+            return f"{name} is a mass failure: {broken:,} of {passes:,} passes now fail"
+        return None
+
+    @cached_property
+    def _broken_passes(self) -> tuple[int, int]:
+        before = self.earlier[-1].results.values() if self.earlier else ()
+        passes = [self.current.results.get(r.case) for r in before if r.status == "pass"]
+        return len(passes), sum(now is not None and now.status == "fail" for now in passes)
+
+
+class Feeds:
+    def __init__(
+        self, workspace: Workspace, issue_map: IssueMap, scrubber: Scrubber, chosen: Snapshot | None
+    ) -> None:
+        """`chosen` stands for its suite and configuration, in place of the newest whole run."""
+        snapshots = list_snapshots(workspace)
+        index = open_index(workspace, issue_map, snapshots)
+        kinds = defaultdict(list)
+        for snapshot in snapshots:
+            kinds[_kind(snapshot)].append(snapshot)
+        self.by_key: dict[str, Feed] = {}
+        for kind, runs in sorted(kinds.items()):
+            newest = max(runs, key=lambda s: (s.whole, s.info.finished, _moment(s)))
+            current = chosen if chosen and _kind(chosen) == kind else newest
+            key = "/".join(map(scrubber.text, kind))
+            self.by_key[key] = Feed(key, current, index)
+
+    def of_tracker(self, tracker: Tracker, shown: Collection[str] = ()) -> list[Feed]:
+        """`shown` holds the keys that the tracker has shown so far."""
+        suites = sorted({feed.suite for feed in self.by_key.values()})
+        suite = tracker.suite or self._only_suite(suites, shown)
+        configs = {feed.config: feed for feed in self.by_key.values() if feed.suite == suite}
+        if not configs:
+            raise InputError(f"no snapshot of suite {suite!r}{did_you_mean(suite, suites)}")
+        for config in tracker.configs:
+            if config not in configs:
+                hint = did_you_mean(config, configs)
+                raise InputError(f"no snapshot of suite {suite!r} in config {config!r}{hint}")
+        return [configs[config] for config in tracker.configs or configs]
+
+    def _only_suite(self, suites: list[str], shown: Iterable[str]) -> str:
+        candidates = {self.by_key[key].suite for key in shown if key in self.by_key} or suites
+        if len(candidates) != 1:
+            raise InputError(f"say which suite feeds it, with `suite =` one of {', '.join(suites)}")
+        return next(iter(candidates))
+
+
+def _kind(snapshot: Snapshot) -> tuple[str, str]:
+    return snapshot.info.suite, snapshot.info.config
+
+
+def _moment(snapshot: Snapshot) -> tuple[float, str]:
+    return snapshot.info.time.timestamp(), snapshot.id

@@ -1,0 +1,133 @@
+"""Planning a bucket's new issue, whether someone asked for it or the bucket has grown large."""
+
+from collections.abc import Sequence
+
+from triage.buckets import Bucket
+from triage.github.client import Client
+from triage.github.errors import GitHubError, RegionError
+from triage.github.feeds import Feed
+from triage.github.finding import find_filed, find_lookalikes
+from triage.github.lifecycle import standings
+from triage.github.plan import Filing, Lookalike
+from triage.github.planning.context import Context
+from triage.github.planning.draft_view import draft_view
+from triage.github.planning.managed import status_facts, status_view
+from triage.github.region import Region, neutralised
+from triage.github.render.draft import draft_title, render_draft
+from triage.github.render.status import render_status
+from triage.github.state import BucketState, digest
+from triage.github.views import Reproducer
+from triage.issue_map import IssueMap
+from triage.issue_map.github_schema import matching_routes, suggested_owners
+from triage.issue_map.model import distinct
+from triage.text import one_line, plural
+
+MAX_SEARCHED_REPOS = 6
+MAX_HELD_BACK = 10  # Each costs searches, of which GitHub allows 30 a minute.
+
+
+def repo_for(issue_map: IssueMap, bucket: Bucket) -> str | None:
+    """By the routes, else beside the first tracker."""
+    routes = matching_routes(issue_map.routes, bucket.layer, bucket.op)
+    repos = [*(route.repo for route in routes), *(t.ref.repo for t in issue_map.trackers)]
+    return next(filter(None, repos), None)
+
+
+def filing_for(
+    context: Context,
+    client: Client | None,
+    feeds: Sequence[Feed],
+    bucket: Bucket,
+    repo: str,
+    reproducer: Reproducer | None = None,
+    unasked: float = 0.0,
+) -> Filing:
+    """`bucket` is from the first feed. With no client, only the draft is made."""
+    issue_map, key = context.issue_map, digest(bucket.id)
+    draft = context.scrubber.everything_in(draft_view(feeds[0].current, bucket, reproducer))
+    found = standings(sorted(feeds, key=lambda feed: feed.key), [bucket.id], {}, context.enough)
+    status = status_view(context, found, closes=True)
+    courses = {standing.feed.key: standing.course for standing in found}
+    state = BucketState(key, unasked, status_facts(status), runs=courses, bucket=key)
+    region = Region(neutralised(render_draft(draft)) + "\n\n", "")
+    body = region.filled(render_status(status, region.room_for_text(state)), state)
+    routes = matching_routes(issue_map.routes, bucket.layer, bucket.op)
+    # Labels belong to one repository, and mean nothing in another.
+    labels = next(
+        (r.labels for r in routes if (r.repo or repo).lower() == repo.lower() and r.labels), ()
+    )
+    existing = None
+    lookalikes: tuple[Lookalike, ...] = ()
+    if client:
+        repo = client.current_name(repo)
+        existing = find_filed(client, repo, key, issue_map.sync.authors)
+        if not existing:
+            repos = _configured_repos(issue_map, repo)
+            op = context.scrubber.text(bucket.op) if bucket.op else None
+            lookalikes = find_lookalikes(client, repos, draft.title, op, context.plan.notes)
+    suggested = () if bucket.owners else suggested_owners(issue_map.routes, bucket.layer, bucket.op)
+    return Filing(
+        repo, draft_title(draft), body, key, existing, bucket, labels, suggested, lookalikes
+    )
+
+
+def plan_unasked_filings(context: Context, client: Client) -> None:
+    """The allowance is for each run of the suite, so that repeating a sync files no more."""
+    plan, settings = context.plan, context.issue_map.sync
+    feeds = [
+        f for f in context.tracked.values() if f.current.whole and f.key not in context.refused
+    ]
+    if settings.file_above is None or not feeds:
+        return
+    run = max(feed.time for feed in feeds)
+    states = filter(None, map(context.stored_state, plan.managed))
+    allowance = settings.max_filed - sum(state.unasked == run for state in states)
+    waiting, passed_over = _large_and_unfiled(feeds, settings.file_above), 0
+    while waiting and len(plan.filings) < allowance and passed_over < MAX_HELD_BACK:
+        feed, bucket = waiting.pop(0)
+        ordered = [feed, *(other for other in feeds if other is not feed)]
+        if filing := _unasked_filing(context, client, ordered, bucket, run):
+            plan.filings.append(filing)
+        else:
+            passed_over += 1
+    if waiting:
+        plan.notes.append(
+            f"{plural(len(waiting), 'more bucket')} above the threshold will wait: "
+            f"at most {settings.max_filed} are filed for each run"
+        )
+
+
+def _large_and_unfiled(feeds: Sequence[Feed], threshold: int) -> list[tuple[Feed, Bucket]]:
+    largest: dict[str, tuple[Feed, Bucket]] = {}
+    pairs = ((feed, bucket) for feed in feeds for bucket in feed.buckets().values())
+    for feed, bucket in sorted(pairs, key=lambda pair: (-pair[1].count, pair[1].id)):
+        if bucket.count > threshold and not bucket.issues and not bucket.muted:
+            largest.setdefault(bucket.id, (feed, bucket))
+    return list(largest.values())
+
+
+def _unasked_filing(
+    context: Context, client: Client, feeds: Sequence[Feed], bucket: Bucket, run: float
+) -> Filing | None:
+    repo = repo_for(context.issue_map, bucket)
+    assert repo, "a tracked feed has a tracker"
+    try:
+        filing = filing_for(context, client, feeds, bucket, repo, unasked=run)
+    except (GitHubError, RegionError) as error:
+        context.plan.problems.append(f"{repo}: can't file {one_line(bucket.title)}: {error}")
+        return None
+    for like in filing.lookalikes:
+        if like.same_title and like.issue.is_open and like.issue.ref not in context.buckets_of:
+            context.plan.notes.append(
+                f"not filing {one_line(bucket.title)}: {like.issue.ref} looks the same; "
+                "`triage link` it, or `triage file` anyway"
+            )
+            return None
+    return filing
+
+
+def _configured_repos(issue_map: IssueMap, first: str) -> tuple[str, ...]:
+    routed = (route.repo for route in issue_map.routes if route.repo)
+    tracked = (tracker.ref.repo for tracker in issue_map.trackers)
+    linked = (ref.repo for bucket in issue_map.buckets for ref in bucket.issues)
+    return distinct([first, *routed, *tracked, *linked])[:MAX_SEARCHED_REPOS]

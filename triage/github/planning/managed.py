@@ -1,0 +1,204 @@
+"""What a bucket's managed issue needs: its region, its assignees, and closing or reopening."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from runner.sources.syntax import is_builtin
+from triage.github.issue import IssueState
+from triage.github.lifecycle import Standing, all_passing, fixed_before, is_older
+from triage.github.plan import IssueUpdate
+from triage.github.planning.assignees import plan_owners
+from triage.github.planning.context import Context
+from triage.github.region import Region, neutralised
+from triage.github.render.status import closing_comment, render_status, reopening_comment
+from triage.github.state import BucketState, Course, digest
+from triage.github.views import RunView, Status, StatusView
+
+Turn = Literal["close", "reopen"]
+
+
+@dataclass(frozen=True)
+class _Progress:
+    """The part of an update that the snapshots decide."""
+
+    text: str
+    state: BucketState
+    turn: Turn | None = None
+    comment: str = ""
+
+
+def plan_managed(context: Context, issue: IssueState) -> None:
+    """Raises `RegionError` if its markers are damaged."""
+    region = Region.find(issue.body or "")
+    old = region.state_as(BucketState) or BucketState()
+    found = context.standings_of(issue.ref)
+    if _may_advance(context, issue, old, found):
+        progress = _progress(context, issue, region, old, found)
+    elif region.state:
+        progress = _Progress(region.text, old)
+    else:
+        return  # Without a region there is nowhere to record what the owners agreed on.
+    buckets = tuple(b for b in context.buckets_of[issue.ref] if b.managed == issue.ref)
+    rewritten = progress.text != region.text
+    retry = rewritten or context.options.force
+    owners = plan_owners(issue, buckets, progress.state, context.plan.notes, retry=retry)
+    state = owners.state
+    if rewritten or owners.changes or _timeless(state) != _timeless(old):
+        region.filled(progress.text, state)  # Better to learn now that it can't be written.
+        context.plan.updates.append(
+            IssueUpdate(
+                seen=issue,
+                title=buckets[0].title or buckets[0].id,
+                claim=owners.claim,
+                unassign=owners.unassign,
+                assign=owners.assign,
+                turn=progress.turn,
+                comment=progress.comment,
+                text=progress.text,
+                state=state,
+            )
+        )
+
+
+def status_view(context: Context, found: Sequence[Standing], closes: bool) -> StatusView:
+    settings = context.issue_map.sync
+    view = StatusView(
+        statuses=tuple(map(_status, found)),
+        close_after=settings.close_after if settings.auto_close and closes else None,
+        logs_url=context.options.logs_url,
+    )
+    return context.scrubber.everything_in(view)
+
+
+def status_facts(view: StatusView) -> str:
+    """A digest of what warrants a write. Once a failure is gone, new versions don't."""
+    return digest(
+        [
+            (s.run.setup, s.cases)
+            if s.count
+            else (s.run.suite, s.run.config, s.stuck, s.absent, _closeness(s, view.close_after))
+            for s in view.statuses
+        ]
+    )
+
+
+def _closeness(status: Status, close_after: int | None) -> object:
+    return (status.streak, close_after) if status.streak and close_after else bool(status.streak)
+
+
+def _status(standing: Standing) -> Status:
+    sources = defaultdict(list)
+    for failure in sorted(standing.failures, key=lambda failure: failure.result.case):
+        source = failure.result.source
+        sources[source.partition("/")[0] if is_builtin(source) else source].append(
+            failure.result.case
+        )
+    return Status(
+        run=RunView.of(standing.feed.current),
+        total=len(standing.feed.current.results),
+        sources={source: tuple(cases) for source, cases in sources.items()},
+        former=standing.former,
+        streak=standing.course.streak,
+        stuck=standing.stuck,
+        absent=standing.absent,
+        fixed_in=standing.course.fixed_in or {},
+    )
+
+
+def _may_advance(
+    context: Context, issue: IssueState, old: BucketState, found: Sequence[Standing]
+) -> bool:
+    """Whether the snapshots at hand may replace what the issue says."""
+    for standing in found:
+        fixed, tools = fixed_before(standing, old.runs), standing.feed.current.info.tools
+        if fixed and not issue.is_open and is_older(tools, fixed):
+            context.plan.notes.append(
+                f"{issue.ref}: left closed, as {standing.feed.current.id!r} fails with an older "
+                "compiler than the one that fixed it"
+            )
+            return False
+    if context.options.force:
+        return True
+    if missing := sorted(old.runs.keys() - context.feeds.by_key.keys()):
+        context.refuse(str(issue.ref), f"it follows {missing[0]!r}, which has no snapshot here")
+        return False
+    return all(_may_use(context, issue, s, old.runs.get(s.feed.key)) for s in found)
+
+
+def _may_use(context: Context, issue: IssueState, standing: Standing, old: Course | None) -> bool:
+    feed = standing.feed
+    if feed.key in context.refused:
+        return False
+    if old and feed.time < old.time:
+        # An issue filed from a rerun just waits for the next whole run.
+        if not old.partial:
+            why = f"snapshot {feed.current.id!r} is older than the run that it shows"
+            context.refuse(str(issue.ref), why)
+        return False
+    vetted = feed.key in context.tracked or (old and old.time == feed.time)
+    if not vetted and (objection := feed.objection(None)):
+        context.refused.add(feed.key)
+        context.refuse(f"the issues of {feed.key!r}", objection)
+        return False
+    return True
+
+
+def _progress(
+    context: Context, issue: IssueState, region: Region, old: BucketState, found: list[Standing]
+) -> _Progress:
+    failing = any(standing.failures for standing in found)
+    turn = _turn(context, issue, old, found)
+    stays_open = turn == "reopen" or (issue.is_open and not turn)
+    was_closed = not failing and (old.was_closed or (not stays_open and all_passing(found)))
+    if turn == "close":
+        found = [standing.fixed_now() for standing in found]
+    view = status_view(context, found, closes=stays_open and not was_closed)
+    state = replace(
+        old,
+        facts=status_facts(view),
+        runs=_scrubbed_courses(found, view),
+        was_closed=was_closed,
+        turns=old.turns + bool(turn),
+    )
+    text = region.text
+    if state.facts != old.facts or not region.untouched:
+        text = neutralised(render_status(view, region.room_for_text(state)))
+    if turn == "close":
+        return _Progress(text, state, turn, closing_comment(status_view(context, found, True)))
+    return _Progress(text, state, turn, reopening_comment(view) if turn else "")
+
+
+def _scrubbed_courses(found: Sequence[Standing], view: StatusView) -> dict[str, Course]:
+    return {
+        standing.feed.key: standing.course
+        if standing.course.fixed_in is None
+        else replace(standing.course, fixed_in=status.fixed_in)
+        for standing, status in zip(found, view.statuses, strict=True)
+    }
+
+
+def _turn(
+    context: Context, issue: IssueState, old: BucketState, found: Sequence[Standing]
+) -> Turn | None:
+    settings = context.issue_map.sync
+    if issue.label == "closed":
+        newest = max((course.time for course in old.runs.values()), default=0.0)
+        for standing in found:
+            stored = old.runs.get(standing.feed.key)
+            later = standing.feed.time > (stored.time if stored else newest)
+            if later and fixed_before(standing, old.runs) is not None:
+                return "reopen"
+    elif issue.is_open and settings.auto_close and all_passing(found):
+        if old.was_closed:
+            context.plan.notes.append(f"{issue.ref}: left open, as someone reopened it")
+        elif all(s.course.streak >= settings.close_after and s.feed.current.whole for s in found):
+            return "close"
+    return None
+
+
+def _timeless(state: BucketState) -> BucketState:
+    return replace(state, runs={key: replace(run, time=0.0) for key, run in state.runs.items()})

@@ -1,0 +1,144 @@
+"""From snapshots and the map to what a tracker shows."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from triage.buckets import Bucket
+from triage.funnel import funnel
+from triage.github.feeds import Feed
+from triage.github.lifecycle import all_passing, standings
+from triage.github.planning.context import Context
+from triage.github.state import digest
+from triage.github.views import Column, ModelRow, Row, RunView, TrackerView
+from triage.issue_map import Decisions, IssueRef
+from triage.snapshots import Snapshot
+
+RECENT_RUNS = 7  # How long a bucket that is gone stays on show, unless its issue is open.
+
+
+def tracker_view(
+    context: Context, feeds: Sequence[Feed], layout: str, logs_url: str
+) -> TrackerView:
+    owners = _owners_after(context)
+    failing = {name: bucket for feed in feeds for name, bucket in feed.buckets().items()}
+    rows = [_failing_row(bucket, feeds, owners) for bucket in failing.values()]
+    rows.sort(key=lambda row: (-row.count, row.title, row.key))
+    recent = {name for feed in feeds for name in feed.seen_within(RECENT_RUNS)}
+    unshown = []
+    for name in sorted(recent.union(b.id for b in context.issue_map.buckets) - failing.keys()):
+        bucket = context.issue_map.decisions(name)
+        row = _bare_row(bucket, len(feeds), owners)
+        wanted = name in recent or any(_is_open(context, ref) for ref in bucket.issues)
+        if wanted and (gone := _gone_row(context, row, bucket, feeds)):
+            rows.append(gone)
+        else:
+            unshown.append(row)
+    view = TrackerView(
+        layout=layout,
+        columns=tuple(map(_column, feeds)),
+        rows=tuple(rows),
+        unshown=tuple(unshown),
+        models=_models(feeds) if layout == "models" else (),
+        passing=tuple(context.plan.open_but_passing),
+        logs_url=logs_url,
+    )
+    return context.scrubber.everything_in(view)
+
+
+def with_filed(view: TrackerView, filed: Mapping[str, IssueRef]) -> TrackerView:
+    """With new issues, given by bucket id, in their rows. Number 0 is one still to be filed."""
+    refs = {digest(name): ref for name, ref in filed.items()}
+    rows = (
+        replace(row, issues=(*row.issues, ref), managed=ref) if (ref := refs.get(row.key)) else row
+        for row in view.rows
+    )
+    return replace(view, rows=tuple(rows))
+
+
+def _owners_after(context: Context) -> dict[str, tuple[str, ...]]:
+    claims = [update.claim for update in context.plan.updates if update.claim]
+    return {b.id: claim.applied_to(b.owners) for claim in claims for b in claim.buckets}
+
+
+def _is_open(context: Context, ref: IssueRef) -> bool:
+    return ref in context.plan.issues and context.plan.issues[ref].is_open
+
+
+def _bare_row(
+    bucket: Bucket | Decisions, columns: int, owners: Mapping[str, tuple[str, ...]]
+) -> Row:
+    return Row(
+        key=digest(bucket.id),
+        title=bucket.title or bucket.id,
+        stage="",
+        cases=((),) * columns,
+        before=(None,) * columns,
+        owners=owners.get(bucket.id, bucket.owners),
+        issues=bucket.issues,
+        managed=bucket.managed,
+        note=bucket.note,
+        muted=bucket.muted,
+    )
+
+
+def _failing_row(
+    bucket: Bucket, feeds: Sequence[Feed], owners: Mapping[str, tuple[str, ...]]
+) -> Row:
+    def cases(feed: Feed, snapshot: Snapshot) -> tuple[str, ...]:
+        found = feed.buckets(snapshot).get(bucket.id)
+        return found.cases if found else ()
+
+    return replace(
+        _bare_row(bucket, len(feeds), owners),
+        stage=bucket.stage,
+        cases=tuple(cases(feed, feed.current) for feed in feeds),
+        before=tuple(len(cases(feed, feed.previous)) if feed.previous else None for feed in feeds),
+        weak=bucket.weak,
+    )
+
+
+def _gone_row(context: Context, row: Row, bucket: Decisions, feeds: Sequence[Feed]) -> Row | None:
+    # A shared issue's record mixes its buckets' members.
+    alone = bucket.managed is not None and len(context.buckets_of[bucket.managed]) == 1
+    stored = context.stored_courses(bucket.managed) if alone else {}
+    if not (found := standings(feeds, [bucket.id], stored, context.enough)):
+        return None
+    titles = (f.buckets(s)[bucket.id].title for f in feeds for s in f.sightings(bucket.id))
+    return replace(
+        row,
+        title=bucket.title or next(titles, bucket.id),
+        fixed=all_passing(found),
+        former=max(standing.former for standing in found),
+        stuck=len({case for standing in found for case in standing.stuck}),
+        absent=max(standing.absent for standing in found),
+    )
+
+
+def _column(feed: Feed) -> Column:
+    previous = feed.previous
+    return Column(
+        run=RunView.of(feed.current),
+        funnel=_funnel(feed.current),
+        previous=RunView.of(previous) if previous else None,
+        previous_funnel=_funnel(previous) if previous else {},
+    )
+
+
+def _funnel(snapshot: Snapshot) -> dict[str, int]:
+    counts = funnel(snapshot.results.values())
+    ends = {"fail": counts.failures, "skip": counts.skips}
+    return {"models": counts.total, **dict(counts.steps()), **ends}
+
+
+def _models(feeds: Sequence[Feed]) -> tuple[ModelRow, ...]:
+    rows = []
+    for column, feed in enumerate(feeds):
+        keys = {case: digest(b.id) for b in feed.buckets().values() for case in b.cases}
+        rows += [
+            ModelRow(
+                case, column, r.status, r.stage, r.passed, r.reason, keys.get(case, ""), r.flaky
+            )
+            for case, r in feed.current.results.items()
+        ]
+    return tuple(rows)

@@ -1,0 +1,152 @@
+"""Which runs a tracker may show, and whether it needs writing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from runner.errors import InputError
+from triage.github.errors import RegionError
+from triage.github.feeds import Feed
+from triage.github.flags import shown_owners
+from triage.github.issue import IssueState
+from triage.github.owners import canonical
+from triage.github.plan import TrackerUpdate
+from triage.github.planning.context import Context
+from triage.github.planning.tracker_view import tracker_view, with_filed
+from triage.github.region import Region, neutralised
+from triage.github.render.tracker import render_tracker
+from triage.github.state import Link, Shown, TrackerState, digest
+from triage.github.views import Row, TrackerView
+from triage.issue_map import IssueRef
+from triage.issue_map.github_schema import Tracker
+
+MAX_RECORDED_LINKS = 600  # About 15,000 characters.
+
+
+@dataclass(frozen=True)
+class Accepted:
+    tracker: Tracker
+    issue: IssueState
+    state: TrackerState
+    feeds: list[Feed]
+
+
+def accept(context: Context, tracker: Tracker, issue: IssueState) -> Accepted | None:
+    """Settle a tracker's feeds, or report why it can't be synced."""
+    try:
+        state = Region.find(issue.body or "").state_as(TrackerState) or TrackerState()
+        damage = None
+    except RegionError as error:
+        state, damage = TrackerState(), error
+    try:
+        feeds = context.feeds.of_tracker(tracker, state.runs)
+        context.tracked.update({feed.key: feed for feed in feeds})
+        if damage:
+            raise damage
+    except (InputError, RegionError) as error:
+        context.plan.problems.append(f"{issue.ref}: {error}")
+        return None
+    objections = {} if context.options.force else _objections(tracker, feeds, state.runs)
+    for key, why in objections.items():
+        context.refused.add(key)
+        context.refuse(str(issue.ref), why)
+    return None if objections else Accepted(tracker, issue, state, feeds)
+
+
+def plan_tracker(context: Context, accepted: Accepted) -> None:
+    plan, state = context.plan, accepted.state
+    runs = {feed.key: feed.shown for feed in accepted.feeds}
+    logs_url = context.options.logs_url or (state.logs if runs == state.runs else "")
+    view = tracker_view(context, accepted.feeds, accepted.tracker.layout, logs_url)
+    issues = plan.issues | {update.seen.ref: update.foreseen for update in plan.updates}
+    filed = {f.bucket.id: IssueRef(f.repo, 0) for f in plan.filings if f.bucket}
+    update = TrackerUpdate(accepted.issue, view, runs, "", context.options.force)
+    try:
+        body = tracker_body(update, accepted.issue, filed, issues, plan.managed)
+    except RegionError as error:
+        plan.problems.append(f"{accepted.issue.ref}: {error}")
+        return
+    if body is not None:
+        plan.trackers.append(TrackerUpdate(update.seen, view, runs, body, update.rewrite))
+
+
+def tracker_body(
+    update: TrackerUpdate,
+    tracker: IssueState,
+    filed: Mapping[str, IssueRef],
+    issues: Mapping[IssueRef, IssueState],
+    managed: Collection[IssueRef],
+) -> str | None:
+    """The new body, or None if nothing has changed that warrants a write."""
+    view = with_filed(update.view, filed)
+    region = Region.find(tracker.body or "")
+    old = region.state_as(TrackerState) or TrackerState()
+    rows = {row.key: _row_facts(row, view, issues) for row in (*view.rows, *view.unshown)}
+    state = TrackerState(
+        filed=old.filed,
+        facts=_facts(view, rows),
+        past={row.key: rows[row.key] for row in view.rows if not row.count},
+        runs=update.runs,
+        logs=view.logs_url,
+        known_at=int(min((issue.known_at for issue in issues.values()), default=0)),
+        links=_links(issues, managed),
+    )
+    # A row that merely ages out is no news, and neither is tonight's link to the logs.
+    current = (
+        region.untouched
+        and old.facts == state.facts
+        and state.past.keys() <= old.past.keys()
+        and all(rows.get(key, facts) == facts for key, facts in old.past.items())
+        and bool(old.logs or not state.logs)
+        and all(
+            run.time >= old.runs[key].time for key, run in state.runs.items() if key in old.runs
+        )
+    )
+    if current and not update.rewrite:
+        return None
+    if region.room_for_text(state) < region.room_for_text(replace(state, links={})) / 2:
+        state = replace(state, links={})  # They only spare requests; what people read comes first.
+    text = render_tracker(view, issues, region.room_for_text(state))
+    return None if current and neutralised(text) == region.text else region.filled(text, state)
+
+
+def _objections(tracker: Tracker, feeds: list[Feed], shown: Mapping[str, Shown]) -> dict[str, str]:
+    objections = {f.key: why for f in feeds if (why := f.objection(shown.get(f.key)))}
+    if not tracker.configs:
+        suites = {feed.key.rpartition("/")[0] for feed in feeds}
+        for key in sorted(shown.keys() - {feed.key for feed in feeds}):
+            if key.rpartition("/")[0] in suites:
+                objections[key] = f"it shows {key!r}, of which there is no snapshot here"
+    return objections
+
+
+def _row_facts(row: Row, view: TrackerView, issues: Mapping[IssueRef, IssueState]) -> str:
+    links = [
+        (ref.key, issues[ref].label, issues[ref].is_open and ref in view.passing)
+        if ref in issues
+        else ref.key
+        for ref in row.issues
+    ]
+    return digest(canonical(shown_owners(row, issues)), links)
+
+
+def _facts(view: TrackerView, rows: Mapping[str, str]) -> str:
+    return digest(
+        view.layout,
+        [(column.run.setup, column.funnel) for column in view.columns],
+        [(r.title, r.stage, r.cases, r.note, r.muted, rows[r.key]) for r in view.rows if r.count],
+        view.models,
+    )
+
+
+def _links(
+    issues: Mapping[IssueRef, IssueState], managed: Collection[IssueRef]
+) -> dict[str, dict[int, Link]]:
+    links: dict[str, dict[int, Link]] = defaultdict(dict)
+    for ref in sorted(issues)[:MAX_RECORDED_LINKS]:
+        issue = issues[ref]
+        updated = int(issue.updated) if ref in managed else 0
+        links[ref.repo.lower()][ref.number] = Link(issue.label, issue.assignees, updated)
+    return dict(links)

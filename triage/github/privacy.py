@@ -1,0 +1,80 @@
+"""Keeping home folders and credentials out of issues."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+HIDDEN = "REDACTED"
+
+_SECRET_NAME = r"(?:token|secret|password|passwd|credentials?|api[_-]?key|access[_-]?key)"
+_VALUE = r"[^\s\"'&]"
+_CREDENTIALS = re.compile(
+    r"(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[\w-]{8,}"
+    r"|(?<![A-Za-z0-9])(?:hf_[A-Za-z0-9]{24,}|(?:AKIA|ASIA)[A-Z0-9]{16}|sk-[\w-]{32,})"
+    r"|(?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*"
+    r"|(?<=://)[^\s/@]{1,500}(?=@)"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s]*"
+)
+# `token` alone is common in models and IR, so only the forms that carry credentials count.
+_NAMED_CREDENTIALS = re.compile(
+    rf"((?i:authorization[\"']?: *[\"']?(?:bearer|token|basic) +|\bbearer +(?={_VALUE}{{16}})"
+    rf"|[?&][\w-]{{0,30}}(?:{_SECRET_NAME}|signature|sig|key)="
+    rf"|--(?:[\w-]{{0,30}}-)?{_SECRET_NAME}[= ]|\bpassword[=:] ?)"
+    rf"|(?:TOKEN|SECRET|PASSWORD|_KEY)[=:] ?)[\"']?{_VALUE}{{4,}}[\"']?"
+)
+_HOME = re.compile(
+    r"(?:/(?:var|usr|export|mnt/\w+|data|nfs|[a-z])(?=/(?:home|Users)/))?/(?:home\d?|Users)/[^\s/\"'`:;,()<>]+"
+    r"|(?<![\w.~])/root(?![\w.-])"
+    r"|(?i:\b[a-z]:[\\/]+(?:users|documents and settings)[\\/]+)"
+    r"(?:[^\\/\r\n\"':]{1,60}(?=[\\/])|[^\s\\/\"']+)"
+)
+_WEB_ADDRESS = re.compile(r"(https?://[^\s\"'`]+)")
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class Scrubber:
+    def __init__(self, folders: dict[str, str], secrets: Iterable[str]) -> None:
+        """`folders` maps this machine's folders to what stands for them."""
+        self._secrets = sorted({s for s in secrets if len(s) >= 6}, key=len, reverse=True)
+        self._folders = [
+            (re.compile(rf"(?<![\w.~]){re.escape(folder)}(?![\w.-])"), stand_in)
+            for folder, stand_in in folders.items()
+            if len(folder) > 1
+        ]
+
+    @classmethod
+    def here(cls, workspace: Path, *secrets: str) -> "Scrubber":
+        named = re.compile(rf"(?:^|_){_SECRET_NAME}$", re.IGNORECASE)
+        values = [value.strip() for name, value in os.environ.items() if named.search(name)]
+        return cls({str(workspace): ".", str(Path.home()): "~"}, [*values, *secrets])
+
+    def text(self, text: str) -> str:
+        text = _TERMINAL_CODE.sub("", text)  # Colour inside a token would hide it from us only.
+        for secret in self._secrets:
+            text = text.replace(secret, HIDDEN)
+        text = _NAMED_CREDENTIALS.sub(rf"\1{HIDDEN}", _CREDENTIALS.sub(HIDDEN, text))
+        pieces = _WEB_ADDRESS.split(text)
+        pieces[::2] = map(self._without_homes, pieces[::2])
+        return "".join(pieces)
+
+    def everything_in(self, view: T) -> T:
+        """A struct with each of its strings scrubbed, so that no field can be forgotten."""
+        return msgspec.convert(self._walk(msgspec.to_builtins(view)), type(view))
+
+    def _without_homes(self, text: str) -> str:
+        for folder, stand_in in self._folders:
+            text = folder.sub(stand_in, text)
+        return _HOME.sub("~", text)
+
+    def _walk(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._walk(key): self._walk(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._walk(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value

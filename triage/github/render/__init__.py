@@ -1,0 +1,1 @@
+"""Views as GitHub Markdown. Everything here is pure."""

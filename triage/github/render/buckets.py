@@ -1,0 +1,176 @@
+"""A tracker's buckets by stage, as tables or as a checklist."""
+
+from collections.abc import Mapping, Sequence
+
+from runner.results import STAGES
+from triage.github.flags import closed_but_failing, shown_owners
+from triage.github.issue import IssueState
+from triage.github.render.pieces import name, names, reference, sentence
+from triage.github.views import Row, TrackerView
+from triage.issue_map import IssueRef
+from triage.markdown import details, inline_details, table
+from triage.text import plural
+
+UNFOLDED = 2  # So few models are named in the open.
+MAX_TITLE = 160
+MAX_LINKS = 15
+
+
+class BucketLists:
+    """`rows` and `limit` say how many buckets to show, and how many models to name in each."""
+
+    def __init__(self, view: TrackerView, issues: Mapping[IssueRef, IssueState]) -> None:
+        self._view, self._issues = view, issues
+        self._counts = {row.key: row.count for row in view.rows}
+        self._failing = [row for row in view.rows if self._counts[row.key]]
+        # What people work on is the last to be left out, whatever its size.
+        self._by_worth = sorted(
+            view.rows, key=lambda row: (row.muted, not (row.issues or row.owners))
+        )
+
+    def summary(self) -> str:
+        if not self._failing:
+            return "Nothing fails."
+        active = [row for row in self._failing if not row.muted]
+        unfiled = sum(not row.issues for row in active)
+        unowned = sum(not shown_owners(row, self._issues) for row in active)
+        failures = sum(len(cases) for row in self._failing for cases in row.cases)
+        return (
+            f"{plural(failures, 'failure')} in {plural(len(self._failing), 'bucket')}: "
+            f"{unfiled:,} without an issue, {unowned:,} without an owner."
+        )
+
+    def attention(self) -> str:
+        rows = self._view.rows
+        flagged = {
+            "Closed but still failing": [r for row in rows for r in self._closed(row)],
+            "Open but now passing": [r for row in rows for r in row.issues if self._passing(r)],
+        }
+        lines = []
+        for flag, refs in flagged.items():
+            if refs := list(dict.fromkeys(refs)):
+                more = f" and {len(refs) - MAX_LINKS:,} more" if len(refs) > MAX_LINKS else ""
+                lines.append(f"⚠️ **{flag}:** {', '.join(map(reference, refs[:MAX_LINKS]))}{more}")
+        return "\n\n".join(lines)
+
+    def sections(self, rows: int, limit: int) -> list[str]:
+        kept = {row.key for row in self._by_worth[:rows]}
+        sections = []
+        for stage in STAGES:
+            if members := [row for row in self._failing if row.stage == stage]:
+                failures = sum(len(cases) for row in members for cases in row.cases)
+                totals = f"{plural(failures, 'failure')} in {plural(len(members), 'bucket')}"
+                sections.append(f"### {stage.capitalize()}: {totals}")
+                sections += self._stage([row for row in members if row.key in kept], limit)
+        gone = [row for row in self._view.rows if row.key in kept and not self._counts[row.key]]
+        for heading, fixed in (("Recently fixed", True), ("Gone, but not shown fixed", False)):
+            if items := [self._gone(row) for row in gone if row.fixed == fixed]:
+                sections += [f"### {heading}", "\n".join(items)]
+        return sections
+
+    def left_out(self, rows: int, limit: int) -> list[str]:
+        parts = []
+        if dropped := self._by_worth[rows:]:
+            failures = sum(len(cases) for row in dropped for cases in row.cases)
+            parts.append(f"{plural(len(dropped), 'bucket')} with {plural(failures, 'failure')}")
+        if self._view.layout != "models" and max(self._counts.values(), default=0) > limit:
+            beyond = f" beyond the first {limit:,} of a bucket" if limit else ""
+            parts.append(f"the names of models{beyond}")
+        return parts
+
+    def _stage(self, rows: list[Row], limit: int) -> list[str]:
+        show = self._checklist if self._view.layout == "checklist" else self._table
+        limit = 0 if self._view.layout == "models" else limit  # Its own table names them.
+        active, muted = [r for r in rows if not r.muted], [r for r in rows if r.muted]
+        parts = [show(active, limit)] if active else []
+        if muted:
+            parts.append(details(plural(len(muted), "muted bucket"), show(muted, limit)))
+        return parts
+
+    def _table(self, rows: Sequence[Row], limit: int) -> str:
+        columns = self._view.columns
+        counts = [name(c.run.config) for c in columns] if len(columns) > 1 else ["Count"]
+        return table(
+            ["Bucket", *counts, *(["Models"] if limit else []), "Issue", "Owner"],
+            (
+                [
+                    self._title(row) + (f"<br>{sentence(row.note)}" if row.note else ""),
+                    *(_count(row, column) for column in range(len(columns))),
+                    *([self._models(row, limit)] if limit else []),
+                    self._links(row, "<br>"),
+                    self._owners(row),
+                ]
+                for row in rows
+            ),
+            right=range(1, len(columns) + 1),
+        )
+
+    def _checklist(self, rows: Sequence[Row], limit: int) -> str:
+        columns, items = self._view.columns, []
+        for row in rows:
+            counts = [
+                _count(row, index) + (f" on {name(c.run.config)}" if len(columns) > 1 else "")
+                for index, c in enumerate(columns)
+                if row.cases[index] or row.before[index]
+            ]
+            facts = [", ".join(counts), self._links(row, ", "), self._owners(row)]
+            facts += [sentence(row.note), self._models(row, limit) if limit else ""]
+            items.append(f"- [ ] {self._title(row)}: {_joined(facts)}")
+        return "\n".join(items)
+
+    def _gone(self, row: Row) -> str:
+        fates = [f"{plural(row.former, 'model')} got past it"] if row.fixed else []
+        fates += [f"{row.stuck:,} still fail no later than this"] if row.stuck else []
+        fates += [f"{row.absent:,} did not run"] if row.absent else []
+        facts = [", ".join(fates), self._links(row, ", ") if row.issues else "", self._owners(row)]
+        title = name(row.title, MAX_TITLE)
+        return f"- [{'x' if row.fixed else ' '}] {title}: {_joined(facts) or 'no whole run yet'}"
+
+    def _title(self, row: Row) -> str:
+        return name(row.title, MAX_TITLE) + (" (may mix causes)" if row.weak else "")
+
+    def _models(self, row: Row, limit: int) -> str:
+        cases = sorted({case for cases in row.cases for case in cases})
+        if len(cases) <= UNFOLDED:
+            return names(cases, limit)
+        return inline_details(plural(len(cases), "model"), names(cases, limit))
+
+    def _links(self, row: Row, separator: str) -> str:
+        if not row.issues:
+            return "" if row.muted else "need to file"
+        closed, links = self._closed(row), []
+        for ref in row.issues[:MAX_LINKS]:
+            state: str = self._issues[ref].label if ref in self._issues else ""
+            if ref in closed:
+                state = f"**{state} but still failing**"
+            elif self._passing(ref):
+                state = "**open but now passing**"
+            links.append(f"{reference(ref)} {state}".strip() if ref.number else "to be filed")
+        if len(row.issues) > MAX_LINKS:
+            links.append(f"and {len(row.issues) - MAX_LINKS:,} more")
+        return separator.join(links)
+
+    def _owners(self, row: Row) -> str:
+        # No `@`: a mention would notify them.
+        return names(shown_owners(row, self._issues), 10)
+
+    def _closed(self, row: Row) -> list[IssueRef]:
+        failing = self._counts[row.key] and not row.muted
+        return closed_but_failing(row.issues, row.managed, self._issues) if failing else []
+
+    def _passing(self, ref: IssueRef) -> bool:
+        issue = self._issues.get(ref)
+        return ref in self._view.passing and issue is not None and issue.label == "open"
+
+
+def _count(row: Row, column: int) -> str:
+    count, before = len(row.cases[column]), row.before[column]
+    if before is None or before == count:
+        return f"{count:,}" if count else "–"
+    return f"{count:,} ({count - before:+,})" if before else f"{count:,} (new)"
+
+
+def _joined(facts: list[str]) -> str:
+    """A fold starts a line of its own, so it needs no separator."""
+    first, *rest = [fact for fact in facts if fact] or [""]
+    return first + "".join(f" {f}" if f.startswith("<details>") else f" · {f}" for f in rest)

@@ -1,0 +1,61 @@
+"""Phrases that trackers and bucket issues share."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from triage.github.region import size
+from triage.issue_map import IssueRef
+from triage.markdown import clip, code_span, link, prose
+
+MAX_NAME = 120
+MAX_TOOLS = 12
+FOOTER = "<sub>Kept current by `triage sync`, which replaces any edit to this section.</sub>"
+
+
+@lru_cache(maxsize=2**15)  # Fitting a page renders it many times.
+def name(text: str, limit: int = MAX_NAME) -> str:
+    return code_span(clip(text, limit))
+
+
+def names(items: Sequence[str], limit: int) -> str:
+    shown = ", ".join(map(name, items[:limit]))
+    return f"{shown} and {len(items) - limit:,} more" if len(items) > limit else shown
+
+
+@lru_cache(maxsize=2**12)
+def sentence(text: str, limit: int = 300) -> str:
+    return prose(clip(text, limit))
+
+
+def reference(ref: IssueRef) -> str:
+    """GitHub links this form itself, which notifies nobody."""
+    return str(ref).replace("_", "\\_")
+
+
+def versions(tools: Mapping[str, str]) -> str:
+    listed = [name(f"{tool} {version}") for tool, version in list(tools.items())[:MAX_TOOLS]]
+    return ", ".join(listed) or "unknown versions"
+
+
+def logs_link(url: str) -> str:
+    return f" {link('Logs', url)}." if url else ""
+
+
+def paragraphs(parts: Iterable[str]) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def most_that_fits(render: Callable[[int], str], most: int, room: int) -> str | None:
+    """`render` of the largest amount up to `most` that fits, found by bisection."""
+    if size(best := render(0)) > room:
+        return None
+    if size(text := render(most)) <= room:
+        return text
+    low, high = 1, most - 1
+    while low <= high:
+        middle = (low + high) // 2
+        if size(text := render(middle)) <= room:
+            best, low = text, middle + 1
+        else:
+            high = middle - 1
+    return best

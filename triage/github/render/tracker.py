@@ -1,0 +1,109 @@
+"""A tracker's region, with as much detail as fits."""
+
+from collections.abc import Mapping
+
+from runner.results import STAGES
+from triage.github.errors import RegionError
+from triage.github.issue import IssueState
+from triage.github.render.buckets import BucketLists
+from triage.github.render.models import model_table
+from triage.github.render.pieces import (
+    FOOTER,
+    logs_link,
+    most_that_fits,
+    name,
+    paragraphs,
+    versions,
+)
+from triage.github.views import Column, TrackerView
+from triage.issue_map import IssueRef
+from triage.markdown import clip, code_block, table
+from triage.text import plural
+
+MOST_NAMES = 300
+
+
+def render_tracker(view: TrackerView, issues: Mapping[IssueRef, IssueState], room: int) -> str:
+    """Lists of models are cut first, then the model table, then the smallest buckets."""
+    lists = BucketLists(view, issues)
+    head = _head(view, lists)
+    rows, models = len(view.rows), len(view.models)
+
+    def page(rows: int, models: int, names: int) -> str:
+        left_out = lists.left_out(rows, names)
+        if models < len(view.models):
+            left_out.append(f"{plural(len(view.models) - models, 'row')} of the model table")
+        sections = [*lists.sections(rows, names), model_table(view, models)]
+        return paragraphs([head, _left_out(left_out), *sections, FOOTER])
+
+    text = (
+        most_that_fits(lambda names: page(rows, models, names), MOST_NAMES, room)
+        or most_that_fits(lambda some: page(rows, some, 0), models, room)
+        or most_that_fits(lambda some: page(some, 0, 0), rows, room)
+    )
+    if text is None:
+        raise RegionError("the text around the triage region leaves no room for it; shorten that")
+    return text
+
+
+def _head(view: TrackerView, lists: BucketLists) -> str:
+    columns = view.columns
+    since = max(column.run.date for column in columns)
+    scores = [_score(column, named=len(columns) > 1) for column in columns]
+    commands = dict.fromkeys(clip(c.run.command, 2000) for c in columns if c.run.command)
+    return paragraphs(
+        [
+            f"## {name(columns[0].run.suite)}: {', '.join(scores)}",
+            f"Unchanged since {since}. {lists.summary()}{logs_link(view.logs_url)}",
+            _funnel(columns),
+            "\n".join(_setup(column, named=len(columns) > 1) for column in columns),
+            code_block("\n".join(commands), "sh") if commands else "",
+            lists.attention(),
+        ]
+    )
+
+
+def _score(column: Column, named: bool) -> str:
+    score = f"{column.funnel['pass']:,} of {column.funnel['models']:,} pass"
+    return f"{score} on {name(column.run.config)}" if named else score
+
+
+def _funnel(columns: tuple[Column, ...]) -> str:
+    steps = [s for s in ("models", *STAGES, "pass", "fail") if any(s in c.funnel for c in columns)]
+    if any(column.funnel["skip"] for column in columns):
+        steps.append("skip")
+    rows = [[name(c.run.config), *(_step(c, step) for step in steps)] for c in columns]
+    return table(["config", *steps], rows, right=range(1, len(steps) + 1))
+
+
+def _step(column: Column, step: str) -> str:
+    if step not in column.funnel:
+        return "–"
+    count = column.funnel[step]
+    change = count - column.previous_funnel.get(step, count)
+    shown = f"**{count:,}**" if step == "pass" else f"{count:,}"
+    return f"{shown} ({change:+,})" if change else shown
+
+
+def _setup(column: Column, named: bool) -> str:
+    run, previous = column.run, column.previous
+    line = f"- {name(run.config)}: run" if named else "- Run"
+    line += f" {name(run.snapshot)} of {run.date}"
+    line += "" if run.whole else " (only part of the suite)"
+    line += f" for {name(run.target)}" if run.target else ""
+    line += f", with {versions(run.tools)}"
+    line += f" and flags {name(' '.join(run.flags), 500)}." if run.flags else "."
+    if previous:
+        line += f" Changes are since {name(previous.snapshot)} of {previous.date}"
+        differing = {t: v for t, v in previous.tools.items() if run.tools.get(t) != v}
+        line += f", which had {versions(differing)}." if differing else "."
+    return line
+
+
+def _left_out(parts: list[str]) -> str:
+    if not parts:
+        return ""
+    return (
+        f"> Left out to fit GitHub's size limit: {'; '.join(parts)}. "
+        "The totals count everything, and `triage report` lists it all."
+    )

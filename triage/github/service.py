@@ -1,0 +1,143 @@
+"""What the command line and the TUI ask of GitHub. Nothing here prints."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from runner.errors import InputError
+from triage import issue_map as issue_maps
+from triage.buckets import Bucket
+from triage.github import access, map_edits
+from triage.github.applying import Outcome, apply
+from triage.github.client import Client
+from triage.github.errors import GitHubError
+from triage.github.feeds import Feeds
+from triage.github.known import known_issues
+from triage.github.plan import Plan
+from triage.github.planning import sync
+from triage.github.planning.context import Context, SyncOptions
+from triage.github.planning.filing import filing_for, repo_for
+from triage.github.planning.tracker_view import tracker_view
+from triage.github.privacy import Scrubber
+from triage.github.region import MAX_BODY
+from triage.github.render.tracker import render_tracker
+from triage.github.views import Reproducer
+from triage.issue_map import IssueMap
+from triage.issue_map.issue_ref import parse_repo
+from triage.snapshots import Snapshot, find_snapshot
+from triage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from triage.github.transport import Pace
+
+__all__ = [
+    "Client",
+    "Outcome",
+    "Plan",
+    "SyncOptions",
+    "apply",
+    "connect",
+    "plan_filing",
+    "plan_sync",
+    "preview_markdown",
+]
+
+MAX_URL = 1000
+
+
+def connect(
+    notify: Callable[[str], None] | None = None, pace: "Pace | None" = None
+) -> Client | None:
+    """None if there is no token. Contacts nothing yet. `notify` hears of every long wait."""
+    if (token := access.find_token()) is None:
+        return None
+    from triage.github.transport import Pace, Transport
+
+    return Client(Transport(access.api_url(), token, pace or Pace(), notify or (lambda _: None)))
+
+
+def preview_markdown(workspace: Workspace, options: SyncOptions | None = None) -> str:
+    """Each tracker's region, or one for the latest snapshot, with last known states. Offline."""
+    options = _checked(workspace, options)
+    latest = find_snapshot(workspace, options.snapshot)
+    context = _context(workspace, issue_maps.load(workspace), options)
+    known = known_issues(workspace)
+    context.plan.issues = {ref: known[ref] for ref in context.buckets_of if ref in known}
+    context.plan.managed = sync.managed_issues(context.issue_map)
+    pages = [(context.feeds.of_tracker(t), t.layout) for t in context.issue_map.trackers]
+    if not pages:
+        suite = [f for f in context.feeds.by_key.values() if f.suite == latest.info.suite]
+        pages = [(suite, "table")]
+    context.tracked = {feed.key: feed for feeds, _ in pages for feed in feeds}
+    sync.flag_issues(context)
+    views = (tracker_view(context, feeds, layout, options.logs_url) for feeds, layout in pages)
+    return "\n\n---\n\n".join(
+        render_tracker(v, context.plan.issues, MAX_BODY - 3000) for v in views
+    )
+
+
+def plan_sync(workspace: Workspace, client: Client, options: SyncOptions | None = None) -> Plan:
+    """Reads GitHub, and keeps what it saw for `known.known_issues`."""
+    options = _checked(workspace, options)
+    issue_map = issue_maps.load(workspace)
+    client.transport.start_job()
+    found = sync.read_github(workspace, client, issue_map, options.read_all)
+    if relinks := sync.relinks_in(found):
+        issue_map = map_edits.relink(relinks).preview(workspace)
+    context = _context(workspace, issue_map, options, client)
+    context.plan.relinks = relinks
+    sync.fill_plan(context, client, found)
+    return context.plan
+
+
+def plan_filing(
+    workspace: Workspace,
+    client: Client | None,
+    snapshot: Snapshot,
+    bucket: Bucket,
+    *,
+    repo: str | None = None,
+    reproducer: Reproducer | None = None,
+    logs_url: str = "",
+) -> Plan:
+    """With no client the plan has the draft, but no duplicates, and can't be applied."""
+    options = _checked(workspace, SyncOptions(snapshot.id, logs_url))
+    context = _context(workspace, issue_maps.load(workspace), options, client)
+    plan = context.plan
+    plan.authors = context.issue_map.sync.authors
+    if managed := context.issue_map.decisions(bucket.id).managed:
+        plan.notes.append(f"{bucket.id} has its issue already: {managed}")
+        return plan
+    if not bucket.failures:
+        raise InputError(f"{bucket.id} has no failures in snapshot {snapshot.id!r}")
+    repo = parse_repo(repo) if repo is not None else repo_for(context.issue_map, bucket)
+    if not repo:
+        plan.notes.append(f"no [[route]] gives a repository for layer {bucket.layer}; use --repo")
+    elif client:
+        client.transport.start_job()
+    plan.notes += [f"{bucket.id} is linked to {ref} already" for ref in bucket.issues]
+    feeds = [feed for feed in context.feeds.by_key.values() if feed.current.id == snapshot.id]
+    try:
+        reader = client if repo else None
+        plan.filings.append(filing_for(context, reader, feeds, bucket, repo or "", reproducer))
+    except GitHubError as error:
+        raise GitHubError(f"{repo}: {error}", error.status) from error
+    return plan
+
+
+def _checked(workspace: Workspace, options: SyncOptions | None) -> SyncOptions:
+    options = options or SyncOptions()
+    url = options.logs_url.strip()
+    if url and (len(url) > MAX_URL or not re.fullmatch(r"[a-zA-Z][\w+.-]*://\S+", url)):
+        raise InputError("--logs-url must be an address, such as https://ci.example.com/runs/7")
+    snapshot = find_snapshot(workspace, options.snapshot)  # Also fails if there is none at all.
+    return replace(options, logs_url=url, snapshot=snapshot.id if options.snapshot else None)
+
+
+def _context(
+    workspace: Workspace, issue_map: IssueMap, options: SyncOptions, client: Client | None = None
+) -> Context:
+    scrubber = Scrubber.here(workspace.root, *([client.transport.token] if client else []))
+    chosen = find_snapshot(workspace, options.snapshot) if options.snapshot else None
+    return Context(issue_map, Feeds(workspace, issue_map, scrubber, chosen), scrubber, options)

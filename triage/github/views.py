@@ -1,0 +1,152 @@
+"""What an issue is to show, as plain data. Views are scrubbed whole before they are rendered."""
+
+from datetime import UTC
+
+from msgspec import Struct
+
+from triage.issue_map import IssueRef
+from triage.snapshots import Snapshot
+
+
+class RunView(Struct, frozen=True):
+    suite: str
+    config: str
+    snapshot: str
+    date: str
+    whole: bool
+    tools: dict[str, str]
+    target: str
+    flags: tuple[str, ...]
+    command: str
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "RunView":
+        info = snapshot.info
+        return cls(
+            suite=info.suite,
+            config=info.config,
+            snapshot=snapshot.id,
+            date=f"{info.time.astimezone(UTC):%Y-%m-%d}",
+            whole=snapshot.whole,
+            tools=info.tools,
+            target=info.target,
+            flags=info.flags,
+            command=info.command,
+        )
+
+    @property
+    def setup(self) -> object:
+        """What stays the same from one night to the next."""
+        return self.suite, self.config, self.whole, self.tools, self.target, self.flags
+
+
+class Column(Struct, frozen=True):
+    """One configuration of a tracker."""
+
+    run: RunView
+    funnel: dict[str, int]  # `models`, then the stages, `pass`, `fail` and `skip`.
+    previous: RunView | None
+    previous_funnel: dict[str, int]
+
+
+class Row(Struct, frozen=True):
+    """One bucket of a tracker. `cases` and `before` have an item for each column."""
+
+    key: str  # A digest of the bucket's id.
+    title: str
+    stage: str
+    cases: tuple[tuple[str, ...], ...]
+    before: tuple[int | None, ...]
+    owners: tuple[str, ...] = ()
+    issues: tuple[IssueRef, ...] = ()
+    managed: IssueRef | None = None
+    note: str = ""
+    weak: bool = False
+    muted: bool = False
+    # For a bucket with no failures now:
+    fixed: bool = False
+    former: int = 0
+    stuck: int = 0
+    absent: int = 0
+
+    @property
+    def count(self) -> int:
+        return len({case for cases in self.cases for case in cases})
+
+
+class ModelRow(Struct, frozen=True):
+    case: str
+    column: int
+    status: str
+    stage: str | None
+    passed: tuple[str, ...]
+    reason: str
+    bucket: str  # A row's key, or empty.
+    flaky: bool
+
+
+class TrackerView(Struct, frozen=True):
+    layout: str
+    columns: tuple[Column, ...]
+    rows: tuple[Row, ...]  # Largest first.
+    unshown: tuple[Row, ...] = ()  # The map's other buckets, which an earlier write may have shown.
+    models: tuple[ModelRow, ...] = ()  # Only for the layout that shows them.
+    passing: tuple[IssueRef, ...] = ()  # The issues whose every bucket is fixed.
+    logs_url: str = ""
+
+
+class Status(Struct, frozen=True):
+    """How a managed issue's failure stands in one suite and configuration."""
+
+    run: RunView
+    total: int
+    sources: dict[str, tuple[str, ...]]  # The failing cases, by where to get them.
+    former: int
+    streak: int
+    stuck: tuple[str, ...]
+    absent: int
+    fixed_in: dict[str, str]
+
+    @property
+    def cases(self) -> list[str]:
+        return sorted(case for cases in self.sources.values() for case in cases)
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.sources.values()))
+
+
+class StatusView(Struct, frozen=True):
+    statuses: tuple[Status, ...]
+    close_after: int | None  # None when sync won't close it.
+    logs_url: str = ""
+
+
+class Reproducer(Struct, frozen=True):
+    """Something smaller than a whole model that shows the failure."""
+
+    files: dict[str, str]  # Text, by file name.
+    binaries: tuple[str, ...] = ()  # Names only: the API takes no attachments.
+
+
+class DraftView(Struct, frozen=True):
+    """A new issue, told by one of the bucket's models."""
+
+    title: str
+    run: RunView
+    count: int
+    stage: str
+    layer: str
+    case: str
+    source: str
+    ending: str  # Such as `SIGSEGV`.
+    error: str
+    log: str
+    commands: tuple[str, ...]
+    model: str  # Its size, opset and checksum.
+    shared: str  # Such as `all 9 have mode=cubic`.
+    advice: str
+    note: str
+    weak: bool
+    related: tuple[IssueRef, ...]
+    reproducer: Reproducer | None
