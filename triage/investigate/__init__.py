@@ -1,0 +1,1 @@
+"""From a bucket to its cause: reduce, probe and bisect."""

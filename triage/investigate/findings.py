@@ -1,0 +1,174 @@
+"""What reduce, probe and bisect learned. These structs are the stored form of `findings.jsonl`.
+
+A finding is written to the snapshot that was investigated. It holds in every snapshot where the
+same case, with the same model, fails with the same signature; see `triage.investigate.notebook`.
+"""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Struct
+
+import classifiers
+from classifiers.signature import Layer
+from runner.errors import InputError
+from runner.results import Result
+from runner.toml_schema import check_version
+from triage.snapshots import Snapshot
+from triage.workspace import Workspace
+
+FORMAT_VERSION = 1
+FINDINGS_FILE = "findings.jsonl"
+MAX_MLIR_CHARACTERS = 16_000
+
+Outcome = Literal["passes", "same", "different", "unknown"]
+
+_log = logging.getLogger(__name__)
+
+
+class _Fact(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
+    pass
+
+
+class Reproducer(_Fact, frozen=True, tag="reproducer"):
+    """A smaller model that was seen to fail in the same way."""
+
+    nodes: int
+    original_nodes: int = 0
+    folder: str = ""  # See `stored_folder`.
+    op: str = ""  # The op to blame, as `onnx.Resize`, if the reduction could tell.
+    facets: dict[str, str] = {}  # Of that op's node; attributes are `attrs.NAME`.
+    mlir: str = ""  # Whole, so that it compiles when pasted; empty if too long to keep.
+    commands: tuple[str, ...] = ()  # Stock tools, run in the folder; the IR is `model.mlir`.
+    files: tuple[str, ...] = ()  # What the commands read besides `model.mlir`.
+    note: str = ""  # Such as `flaky: failed 2 of 3 runs`.
+
+
+class ProbeOutcome(_Fact, frozen=True, tag="probe"):
+    """What one probe did. It carries the probe's meaning, so that reading needs no probe list."""
+
+    probe: str
+    outcome: Outcome
+    detail: str = ""  # The other failure's title, or why there is no answer.
+    signature: str = ""  # The other failure's.
+    cures: bool = False  # The case passes in a form that its user could adopt.
+    verdict: str = ""  # What this outcome means, if anything.
+    layer: Layer | None = None  # Whose problem that makes it.
+    rank: int = 0  # Of a failure's verdicts, the lowest explains it best.
+
+
+class Blocker(Struct, frozen=True, omit_defaults=True):
+    """A kind of node that fails to lower when it stands alone."""
+
+    op: str
+    signature: str
+    title: str
+    nodes: int = 1  # How many of the model's nodes fail so.
+    facets: dict[str, str] = {}  # Of the first such node.
+
+
+class Blockers(_Fact, frozen=True, tag="blockers"):
+    found: tuple[Blocker, ...] = ()
+    tested: int = 0  # Distinct nodes that gave an answer.
+    untested: tuple[str, ...] = ()  # The ops of those that gave none.
+
+
+class ReleaseTried(Struct, frozen=True, omit_defaults=True):
+    release: str
+    outcome: Outcome
+    detail: str = ""
+
+
+class Bisection(_Fact, frozen=True, tag="bisection"):
+    last_good: str | None = None  # The last release before `first_bad` that was seen to pass.
+    first_bad: str | None = None  # The first that was seen to fail with this signature.
+    tried: tuple[ReleaseTried, ...] = ()  # Oldest first.
+    used_reproducer: bool = False
+
+
+Fact = Reproducer | ProbeOutcome | Blockers | Bisection
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One line of the file. It holds no absolute paths or user names."""
+
+    version: int = FORMAT_VERSION
+    case: str
+    model: str = ""  # The hash of the model as it was given; empty for an imported result.
+    signature: str
+    witness: str = ""  # Finds the signature again after a change to the rules.
+    time: Annotated[datetime, msgspec.Meta(tz=True)]
+    compiler: str = ""  # The IREE version of the snapshot.
+    fact: Fact
+
+
+_decode = msgspec.json.Decoder(Finding).decode
+
+
+def model_hash(result: Result) -> str:
+    return result.model.sha256 if result.model else ""
+
+
+def stored_folder(workspace: Workspace, folder: Path) -> str:
+    """A folder relative to the workspace; empty if outside, as its path may name a user."""
+    root, folder = workspace.root.resolve(), folder.resolve()
+    return folder.relative_to(root).as_posix() if folder.is_relative_to(root) else ""
+
+
+def record(snapshot: Snapshot, result: Result, *facts: Fact) -> None:
+    """Save what was learned about one of a snapshot's failures. Safe beside other writers."""
+    signature, witness = classifiers.classify(result).id, classifiers.witness(result)
+    compiler = snapshot.info.tools.get("iree-compiler", "").partition(" ")[0]
+    findings = (
+        Finding(
+            case=result.case,
+            model=model_hash(result),
+            signature=signature,
+            witness=witness,
+            time=datetime.now(UTC),
+            compiler=compiler,
+            fact=_bounded(fact),
+        )
+        for fact in facts
+    )
+    _append(snapshot.folder / FINDINGS_FILE, findings)
+
+
+def read_findings(path: Path) -> Iterator[Finding]:
+    """A file's findings as they were written. Lines that can't be read are reported."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if text := line.removeprefix(b"\xef\xbb\xbf").strip():
+                try:
+                    finding = _decode(text)
+                    check_version(finding.version, FORMAT_VERSION, Path(FINDINGS_FILE))
+                except (msgspec.DecodeError, UnicodeDecodeError, InputError) as error:
+                    _log.warning("%s:%d: left out a finding: %s", path, number, error)
+                else:
+                    yield finding
+
+
+def _bounded(fact: Fact) -> Fact:
+    if isinstance(fact, Reproducer) and len(fact.mlir) > MAX_MLIR_CHARACTERS:
+        return msgspec.structs.replace(fact, mlir="")
+    return fact
+
+
+def _append(path: Path, findings: Iterable[Finding]) -> None:
+    """In one write, which the system does not interleave with another's."""
+    data = b"".join(msgspec.json.encode(finding) + b"\n" for finding in findings)
+    try:
+        with path.open("a+b", buffering=0) as file:
+            # An editor, or a writer that was killed, may have left the last line open.
+            size = file.seek(0, os.SEEK_END)
+            if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+                data = b"\n" + data
+            while data:
+                data = data[file.write(data) :]
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error

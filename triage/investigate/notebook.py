@@ -1,0 +1,154 @@
+"""Every finding in a workspace, looked up by failure. This is how findings carry forward."""
+
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+
+import classifiers
+from runner.files import write_atomic
+from runner.results import Result
+from triage.investigate.findings import (
+    FINDINGS_FILE,
+    Bisection,
+    Blockers,
+    Finding,
+    ProbeOutcome,
+    Reproducer,
+    model_hash,
+    read_findings,
+)
+from triage.snapshots import Snapshot
+from triage.workspace import Workspace
+
+_SUMMARY_FILE = "findings-1.msgpack"
+
+_log = logging.getLogger(__name__)
+
+_Stamp = tuple[int, int]  # A file's time of change and size.
+_Key = tuple[str, str, str, str, str]
+
+
+class Known(Struct, frozen=True):
+    """The newest finding of each kind about one failure."""
+
+    reproducer: Reproducer | None = None
+    probes: tuple[ProbeOutcome, ...] = ()  # Best explanation first.
+    blockers: Blockers | None = None
+    bisection: Bisection | None = None
+    compilers: tuple[str, ...] = ()  # The IREE versions that they were made with.
+
+
+@dataclass(frozen=True)
+class Notebook:
+    _by_model: dict[tuple[str, str], list[Finding]] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, workspace: Workspace) -> Self:
+        by_model = defaultdict(list)
+        for finding in sorted(_all_findings(workspace), key=lambda finding: finding.time):
+            by_model[finding.case, finding.model].append(finding)
+        return cls(dict(by_model))
+
+    @classmethod
+    def beside(cls, snapshot: Snapshot) -> Self:
+        """That of the workspace which holds `snapshot`."""
+        return cls.open(Workspace(snapshot.folder.parent.parent))
+
+    def __bool__(self) -> bool:
+        return bool(self._by_model)
+
+    def about(self, result: Result, signature_id: str) -> Known | None:
+        findings = self._by_model.get((result.case, model_hash(result)), ())
+        return _known([f for f in findings if _signature_now(f, signature_id) == signature_id])
+
+
+def _signature_now(finding: Finding, likely: str) -> str:
+    if finding.signature == likely:
+        return likely
+    return classifiers.current_id(finding.signature, finding.witness or None)
+
+
+def _known(findings: list[Finding]) -> Known | None:
+    if not findings:
+        return None
+    facts = [finding.fact for finding in reversed(findings)]
+    probes = {fact.probe: fact for fact in reversed(facts) if isinstance(fact, ProbeOutcome)}
+    return Known(
+        reproducer=next((fact for fact in facts if isinstance(fact, Reproducer)), None),
+        probes=tuple(sorted(probes.values(), key=lambda probe: (probe.rank, probe.probe))),
+        blockers=next((fact for fact in facts if isinstance(fact, Blockers)), None),
+        bisection=next((fact for fact in facts if isinstance(fact, Bisection)), None),
+        compilers=tuple(dict.fromkeys(f.compiler for f in findings if f.compiler)),
+    )
+
+
+class _Summary(Struct):
+    """The findings of several files, without those that newer ones replaced."""
+
+    stamps: dict[bytes, _Stamp] = {}
+    findings: list[Finding] = []
+
+
+def _all_findings(workspace: Workspace) -> Iterable[Finding]:
+    """The file that changed last is read, as it will change again. The rest come summarised."""
+    stamps = _stamps(workspace)
+    if not stamps:
+        return []
+    busiest = max(stamps, key=stamps.__getitem__)
+    del stamps[busiest]
+    return _newest(workspace, _summarised(workspace, stamps) if stamps else [], [busiest])
+
+
+def _stamps(workspace: Workspace) -> dict[bytes, _Stamp]:
+    stamps = {}
+    with suppress(OSError), os.scandir(workspace.snapshots) as folders:
+        for folder in folders:
+            with suppress(OSError):
+                status = (Path(folder.path) / FINDINGS_FILE).stat()
+                stamps[os.fsencode(folder.name)] = (status.st_mtime_ns, status.st_size)
+    return stamps
+
+
+def _summarised(workspace: Workspace, stamps: dict[bytes, _Stamp]) -> list[Finding]:
+    path = workspace.state / _SUMMARY_FILE
+    try:
+        summary = msgspec.msgpack.decode(path.read_bytes(), type=_Summary)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        summary = _Summary()
+    if summary.stamps == stamps:
+        return summary.findings
+    if not summary.stamps.items() <= stamps.items():
+        summary = _Summary()  # A file was edited or deleted, and may have lost lines.
+    findings = _newest(workspace, summary.findings, sorted(stamps.keys() - summary.stamps.keys()))
+    with suppress(OSError):  # A workspace that can't be written to is only slower.
+        workspace.ensure_state()
+        write_atomic(path, msgspec.msgpack.encode(_Summary(stamps, findings)), durable=False)
+    return findings
+
+
+def _newest(workspace: Workspace, known: list[Finding], snapshots: list[bytes]) -> list[Finding]:
+    newest = {_key(finding): finding for finding in known}
+    for name in snapshots:
+        path = workspace.snapshots / os.fsdecode(name) / FINDINGS_FILE
+        try:
+            for finding in read_findings(path):
+                key = _key(finding)
+                if key not in newest or newest[key].time <= finding.time:
+                    newest[key] = finding
+        except OSError as error:
+            _log.warning("%s: left out: %s", path, error.strerror)
+    return list(newest.values())
+
+
+def _key(finding: Finding) -> _Key:
+    fact = finding.fact
+    probe = fact.probe if isinstance(fact, ProbeOutcome) else ""
+    return finding.case, finding.model, finding.signature, type(fact).__name__, probe
