@@ -1,0 +1,215 @@
+"""From a stored result back to a case that can run again."""
+
+import dataclasses
+import logging
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from classifiers import classify, follow_ups
+from classifiers.signature import Signature
+from runner.cache import StageCache
+from runner.case import Case, Options
+from runner.commands import Folders, standard_folders
+from runner.errors import InputError, TriageError
+from runner.hashing import FileHashes
+from runner.machine import parse_size
+from runner.manifest import MODEL, WEIGHTS
+from runner.results import Result, Stage
+from runner.settings import Route, Settings
+from runner.sources.fetcher import Fetcher
+from runner.sources.progress import SourceObserver
+from runner.sources.syntax import is_builtin, is_local, is_pytorch
+from runner.targets import DEFAULT_TARGET, Target, find_target
+from runner.toolchain.releases import locate
+from runner.toolchain.toolchain import Toolchain
+from triage.investigate.recorded import recorded_case, recorded_target
+from triage.running.plan import RunPlan, plan_run
+from triage.running.request import RunRequest
+from triage.running.selection import select
+from triage.snapshots import Snapshot
+from triage.workspace import Workspace
+
+_DEFAULT_CACHE_SIZE = "10G"
+_ROUTES: dict[str, Route] = {"torch-to-linalg": "torch-to-linalg", "refback": "refback"}
+
+_log = logging.getLogger(__name__)
+
+
+class MissingModelError(InputError):
+    """The snapshot tells of a case whose model is not on this machine."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A failure, and a way to run it. `vary` gives another way, judged by the same failure."""
+
+    result: Result
+    signature: Signature
+    case: Case
+    settings: Settings
+
+    def vary(
+        self,
+        *,
+        model: Path | None = None,
+        options: Options | None = None,
+        target: str | Target | None = None,
+        route: Route | None = None,
+        toolchain: Toolchain | None = None,
+        until: Stage | None = None,
+    ) -> "Subject":
+        """`options` are laid over the case's own. Another `model` brings its own stored data."""
+        case, old = self.case, self.settings
+        if model:
+            kept = replace(case.options, data=None, inputs={})
+            case = Case(case.name, str(model), kept, model)
+        if options:
+            case = replace(case, options=case.options.then(options))
+        settings = old
+        if target or route or toolchain or until:
+            chosen = find_target(target, {})[1] if isinstance(target, str) else target
+            settings = dataclasses.replace(
+                old,
+                target=chosen or old.target,
+                route=route or old.route,
+                toolchain=toolchain or old.toolchain,
+                until=until or old.until,
+            )
+        return Subject(self.result, self.signature, case, settings)
+
+    def up_to_failure(self) -> "Subject":
+        """Stops after the stage that failed, which is all that it takes to see the failure."""
+        stage = self.result.stage or "compare"
+        # Another harness may have lowered on its own what IREE lowers while compiling.
+        inside_compile = stage == "lower" and self.settings.route == "iree"
+        return self.vary(until="compile" if inside_compile else stage)
+
+
+class Subjects:
+    """Finds the models and settings of a snapshot's results. Make one, and ask it for many."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        snapshot: Snapshot,
+        models: Sequence[str] = (),
+        observer: SourceObserver | None = None,
+        use_cache: bool = True,
+    ) -> None:
+        """`models` are sources, as for `triage run`, whose cases are matched by name."""
+        self._workspace, self._snapshot, self._models = workspace, snapshot, tuple(models)
+        self._observer = observer or SourceObserver()
+        size = os.environ.get("TRIAGE_CACHE_SIZE") or _DEFAULT_CACHE_SIZE
+        self._cache_size = parse_size(size) if use_cache else None
+
+    def of(self, result: Result) -> Subject:
+        """Raises `MissingModelError` if the model can't be found."""
+        return Subject(result, classify(result), self.case(result), self.settings)
+
+    def case(self, result: Result) -> Case:
+        planned = self._planned.get(result.case)
+        case = planned or recorded_case(result)
+        if supplied := self._supplied.get(result.case):
+            options = case.options if planned else supplied.options.then(case.options)
+            return replace(supplied, options=options)
+        if planned and (planned.path is None or planned.path.is_file()):
+            return planned
+        if found := self._find_again(case, result):
+            return found
+        raise MissingModelError(self._what_is_missing(result))
+
+    def toolchain(self, iree: str | None = None, torch_mlir: str | None = None) -> Toolchain:
+        """The run's tools, but for a release (installed on demand) or a folder."""
+        tell, own = self._observer.tell, self.settings.toolchain.folders
+        return Toolchain(
+            self.settings.hashes,
+            locate("iree", iree, tell) or own.get("IREE"),
+            locate("torch-mlir", torch_mlir, tell) or own.get("TORCH_MLIR"),
+        )
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The run's, but through every stage and with no retries."""
+        state = self._workspace.ensure_state()
+        if self._plan:
+            return dataclasses.replace(self._plan.settings, until="compare", retries=0)
+        hashes = FileHashes(state / "hashes")
+        info = self._snapshot.info
+        return Settings(
+            Toolchain(hashes),
+            recorded_target(info.target or DEFAULT_TARGET),
+            Folders(standard_folders(self._workspace.root)),
+            hashes,
+            Fetcher(hashes, self._observer),
+            StageCache(state / "cache", self._cache_size) if self._cache_size else None,
+            _ROUTES.get(info.route, "iree"),
+            follow_ups=follow_ups(),
+        )
+
+    @cached_property
+    def _plan(self) -> RunPlan | None:
+        if not (stored := self._snapshot.local.request):
+            return None
+        try:
+            request = msgspec.convert(stored, RunRequest)
+            return plan_run(self._workspace, request, self._observer, self._cache_size)
+        except (msgspec.ValidationError, TriageError) as error:
+            _log.warning("using the settings that the results record, because %s", error)
+            return None
+
+    @cached_property
+    def _planned(self) -> dict[str, Case]:
+        return {case.name: case for case in self._plan.cases} if self._plan else {}
+
+    @cached_property
+    def _supplied(self) -> dict[str, Case]:
+        if not self._models:
+            return {}
+        request = RunRequest(sources=self._models, base=str(Path.cwd()))
+        return {case.name: case for case in select(request, self._observer).cases}
+
+    def _find_again(self, case: Case, result: Result) -> Case | None:
+        source = result.source
+        if is_builtin(source):
+            # Other harnesses name only the suite, and put folders before the case's name.
+            whole = source if "/" in source else f"{source}/{result.case.rpartition('/')[2]}"
+            try:
+                return replace(case, source=whole, path=self.settings.fetcher.fetch(whole))
+            except InputError:
+                return None
+        # A snapshot may come from anyone, so it does not get to name Python code to run.
+        if source and not is_local(source) and not is_pytorch(source):
+            return replace(case, source=source, path=None)
+        folder = self._snapshot.case_folder(result.case)
+        kept = folder / MODEL
+        places = [self._local_path(source)] if source else []
+        places += [folder / "exported" / MODEL]
+        places += [kept.resolve() if (folder / WEIGHTS).exists() or kept.is_symlink() else kept]
+        path = next((place for place in places if place.is_file()), None)
+        return path and Case(case.name, str(path), case.options, path)
+
+    def _local_path(self, source: str) -> Path:
+        folders = {**self._snapshot.local.folders, **standard_folders(self._workspace.root)}
+        for name, folder in folders.items():
+            source = source.replace(f"${{{name}}}", str(folder))
+        return self._workspace.root / source
+
+    def _what_is_missing(self, result: Result) -> str:
+        snapshot, name = self._snapshot, result.case
+        if self._models:
+            cause = f"{shlex.join(self._models)} has no case of that name"
+        elif snapshot.info.imported_from:
+            cause = f"snapshot {snapshot.id!r} was imported without its models"
+        else:
+            cause = f"{result.source or 'its file'} is not on this machine"
+        return (
+            f"no model for case {name!r}: {cause}. Supply it with --models SOURCE: a folder that "
+            f"holds {name}/model.onnx or {name}.onnx, or anything else that `triage run` takes"
+        )
