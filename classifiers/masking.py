@@ -38,6 +38,7 @@ _ALWAYS_A_TERM = re.compile(
     r"[^\w\s?…]{1,2}|[A-Z]+(?:_[A-Z]+){2,}|[A-Z]\w+Op|[a-z]+(?: [a-z]+){2,}"
 )
 _NAMED = "node|input|output|tensor|initializer|name|global|parameter|arg|graph|function"
+_AFTER_NAMED = re.compile(rf"\b(?:{_NAMED}|named|key|file|symbol|module):? $", re.IGNORECASE)
 _BARE_NAME = re.compile(
     rf"\b((?i:{_NAMED}))(?: ?\([^\s()]*\)|: ?(?!(?i:expected|got)\b)[\w./:-]*\w"
     r"| [a-z]+(?:_[a-z]+)+\b)"
@@ -122,7 +123,7 @@ def _mask_quoted(quoted: re.Match[str]) -> str:
     introduced = _AFTER_VOCABULARY.search(before) or _BEFORE_VOCABULARY.match(
         quoted.string, quoted.end()
     )
-    as_code = quoted[0][0] == quoted[0][-1] == "`"
+    as_code = quoted[0][0] == quoted[0][-1] == "`" and not _AFTER_NAMED.search(before)
     is_term = _ALWAYS_A_TERM.fullmatch(content) or (
         (introduced or as_code) and _TERM.fullmatch(content)
     )

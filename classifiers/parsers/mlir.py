@@ -111,6 +111,7 @@ def _name_illegal_op(finding: Finding, op: str, log: Log) -> None:
         finding.weak = op == "torch.operator"
     elif rules().false_leads.fullmatch(op):
         finding.facets["blamed"] = op
+        finding.facets.pop("at_op", None)
         left_over = _left_unconverted(log)
         if not left_over:
             finding.kind = "false-lead"

@@ -14,6 +14,8 @@ _CODES = (
 _STATUS = re.compile(rf"(?:^\s*|: )({_CODES})(?:;\s*(.*)|(?<=[A-Z])\s*$)")
 _MARKERS = tuple(_CODES.split("|"))
 _NATIVE_CALL = re.compile(r"while invoking native function ([\w.]+)")
+# torch-mlir defers some checks of what it supports to assertions in the compiled program.
+_LOWERING_GAP = re.compile(r"<vm>:\d+: .*(?i:unimplemented|unsupported|not support)")
 _ANNOTATION = re.compile(r"while (?:invoking|calling)|invoking function|$")
 
 
@@ -25,6 +27,8 @@ def parse(log: Log, result: Result) -> Finding | None:
         finding.why = "A runtime status, without the annotations that callers added"
         if call := _NATIVE_CALL.search(rest):
             finding.facets["native_call"] = call[1]
+        if code == "FAILED_PRECONDITION" and _LOWERING_GAP.search(log.lines[at]):
+            finding.layer = "torch-mlir"
         if _ANNOTATION.match(message):
             finding.title = f"{code} in {call[1]}" if call else f"{code} with no message"
             finding.weak = True

@@ -51,7 +51,7 @@ def test_it_abstains_on_other_ops_and_new_causes(model):
 def test_merges_come_once_a_pair_and_never_join_two_symptoms():
     team = [
         Example(error(BUCKETS["dma"]), "old"),
-        Example(error("the tile has run out of DMA channels during routing"), "new"),
+        Example(error("while routing, a tile ran out of free DMA channels"), "new"),
         Example(classify(failing("a", "", "run", exit_code=-11)), "segv"),
         Example(classify(failing("a", "", "compile", exit_code=-11)), "segv too"),
     ]
