@@ -118,6 +118,8 @@ def test_a_map_typed_loosely_is_read_and_edited(workspace, text):
         ('layer = "torch"', "did you mean 'torch-mlir'"),
         ('match = { stage = "compil" }', "did you mean 'compile'"),
         ("match = { regex = '(' }", r"regex '\(' is not valid"),
+        ("muted =\u00a0true", "retype the no-break space"),
+        ("note = \u201chi\u201d", "retype the left double quotation mark"),
         ("match = {}", "no condition"),
         ('merged_into = "y"', "which has no"),
         ('merged_into = "x"', "loop"),

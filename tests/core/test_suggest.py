@@ -60,3 +60,21 @@ def test_what_people_split_is_not_offered_as_a_merge(run, night):
     run("assign", RESIZE, "ada")
     run("split", RESIZE, "--by", "mode")
     assert destinations(run) == []
+
+
+def test_two_wordings_in_one_night_are_offered_as_one_merge(run, workspace):
+    write_snapshot(workspace, "night", [failing("a", OLD), failing("b", NEW), failing("c", NEW)])
+    (suggestion,) = destinations(run)
+    assert (suggestion["kind"], suggestion["title"]) == ("merge", OLD.partition("error: ")[2])
+
+
+def test_a_layer_is_stored_when_accepted_and_not_offered_again_when_rejected(run, workspace):
+    results = [failing("conv", "cannot distribute the dispatch to workgroups: no lowering config")]
+    write_snapshot(workspace, "night", results)
+    (suggestion,) = json.loads(run("suggest", "--json").stdout)
+    assert holder(workspace, results).layer == "unknown"
+    run("suggest", "--accept", suggestion["bucket"])
+    assert holder(workspace, results).layer == suggestion["layer"] == "iree-compiler"
+    run("undo")
+    run("suggest", "--reject", suggestion["id"])
+    assert json.loads(run("suggest", "--json").stdout) == []

@@ -8,7 +8,7 @@ from runner.results import Result
 from tests.core.samples import CRASH, GRU, LSTM, RESIZE, RESULTS
 from triage import issue_map
 from triage.buckets import group
-from triage.buckets.query import parse_query, select
+from triage.buckets.query import Selector, parse_query
 from triage.funnel import funnel
 from triage.text import clip, fit_widths, printable, width_of
 
@@ -17,7 +17,7 @@ BUCKETS = group(RESULTS, issue_map.parse(MAP))
 
 
 def selected(text, **options):
-    return {b.id: len(kept) for b, kept in select(BUCKETS, parse_query(text), **options)}
+    return {b.id: len(kept) for b, kept in Selector(BUCKETS, **options).select(parse_query(text))}
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,13 @@ def test_a_half_typed_filter_already_narrows():
 def test_any_filter_only_narrows(pieces):
     everything = selected("")
     assert all(0 < n <= everything[b] for b, n in selected("".join(pieces), typing=True).items())
+
+
+def test_a_filter_that_is_edited_gives_what_a_fresh_one_does():
+    selector = Selector(BUCKETS)
+    for text in ("op:Resize cubic", "op:Resize", "op:LSTM cubic", "op:LSTM _a", "", "op:Resize _a"):
+        terms = parse_query(text)
+        assert selector.select(terms) == Selector(BUCKETS).select(terms)
 
 
 def test_the_funnel_counts_passed_stages_whatever_their_order():

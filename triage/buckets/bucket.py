@@ -136,7 +136,9 @@ class Bucket:
     def witness(self, signature_id: str) -> str:
         """What to store beside a signature's id, if some failure here has that signature."""
         members = [failure for failure in self.failures if failure.signature.id == signature_id]
-        return classifiers.witness(min(members, key=_effort).result) if members else ""
+        witness = classifiers.witness(min(members, key=_effort).result) if members else ""
+        # One that gave another id would hand this bucket that signature's failures.
+        return witness if classifiers.current_id(signature_id, witness) == signature_id else ""
 
 
 def _effort(failure: Failure) -> tuple[bool, int]:

@@ -52,6 +52,9 @@ def compare_facets(failures: Sequence[Failure]) -> Facets:
         if missing := total - counts.total():
             counts[""] = missing
 
+    if "op" in values and values.get("onnx_op") == values["op"]:
+        del values["onnx_op"]
+
     def power(name: str) -> float:
         counts = values[name].values()
         return (1 - sum((count / total) ** 2 for count in counts)) / len(counts)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
+from itertools import chain
 
 from triage.buckets.bucket import Bucket, Failure
 from triage.buckets.sorter import facet_value, same_value
@@ -56,46 +58,60 @@ def asks_for_muted(terms: Iterable[Term]) -> bool:
     return any(term.field == "is" and "muted" in term.values for term in terms)
 
 
-def select(buckets: Sequence[Bucket], terms: Iterable[Term], *, typing: bool = False) -> Selection:
-    """The buckets that pass every term, each with those of its failures that do.
+class Selector:
+    """Filters some buckets again and again, redoing only the terms that changed.
 
     With `typing`, a value that nothing has is taken as the start of one.
     """
-    selection: Selection = [(bucket, bucket.failures) for bucket in buckets]
-    for term in terms:
-        narrow = _narrower(term, buckets, typing)
-        selection = [(b, kept) for b, failures in selection if (kept := narrow(b, failures))]
-    return selection
 
+    def __init__(self, buckets: Sequence[Bucket], *, typing: bool = False) -> None:
+        self.buckets = buckets
+        self._typing = typing
+        self._known: dict[str, set[str]] = {}
+        self._steps: list[tuple[Term, Selection]] = []
 
-def _narrower(
-    term: Term, buckets: Sequence[Bucket], typing: bool
-) -> Callable[[Bucket, Sequence[Failure]], Sequence[Failure]]:
-    negated = term.negated
-    if term.field in _BUCKET_FIELDS:
-        of_bucket = _BUCKET_FIELDS[term.field]
-        known = {value for bucket in buckets for value in of_bucket(bucket) or [""]}
-        accepted = _accepted(term, known, typing)
-        return lambda b, kept: kept if accepted.isdisjoint(of_bucket(b) or [""]) == negated else ()
-    if term.field in _FAILURE_FIELDS:
+    def select(self, terms: Sequence[Term]) -> Selection:
+        """The buckets that pass every term, each with those of its failures that do."""
+        selection: Selection = [(bucket, bucket.failures) for bucket in self.buckets]
+        for index, term in enumerate(terms):
+            if index >= len(self._steps) or self._steps[index][0] != term:
+                narrow = self._narrower(term)
+                found = [(b, kept) for b, failures in selection if (kept := narrow(b, failures))]
+                self._steps[index:] = [(term, found)]
+            selection = self._steps[index][1]
+        return list(selection)
+
+    def _narrower(self, term: Term) -> Callable[[Bucket, Sequence[Failure]], Sequence[Failure]]:
+        negated = term.negated
+        if not term.field:
+            return partial(_by_word, term.values[0].casefold(), negated)
+        if term.field.startswith("="):
+            name, wanted = term.field[1:], term.values[0]
+            return lambda _, kept: [
+                f for f in kept if same_value(facet_value(f, name), wanted) != negated
+            ]
+        lacks = _accepted(term, self._values_of(term.field), self._typing).isdisjoint
+        if of_bucket := _BUCKET_FIELDS.get(term.field):
+            return lambda b, kept: kept if lacks(of_bucket(b) or [""]) == negated else ()
         of_failure = _FAILURE_FIELDS[term.field]
-        known = {value for b in buckets for f in b.failures for value in of_failure(f)}
-        accepted = _accepted(term, known, typing)
-        return lambda _, kept: [f for f in kept if accepted.isdisjoint(of_failure(f)) == negated]
-    if term.field:
-        name, wanted = term.field[1:], term.values[0]
-        return lambda _, kept: [
-            f for f in kept if same_value(facet_value(f, name), wanted) != negated
-        ]
-    word = term.values[0].casefold()
+        return lambda _, kept: [f for f in kept if lacks(of_failure(f)) == negated]
 
-    def by_word(bucket: Bucket, kept: Sequence[Failure]) -> Sequence[Failure]:
-        about = "\n".join((bucket.id, bucket.title, bucket.note, *bucket.owners))
-        if word in about.casefold():
-            return () if negated else kept
-        return [f for f in kept if (word in f.result.case.casefold()) != negated]
+    def _values_of(self, field: str) -> set[str]:
+        if field not in self._known:
+            if field in _BUCKET_FIELDS:
+                values = (_BUCKET_FIELDS[field](bucket) or [""] for bucket in self.buckets)
+            else:
+                values = (_FAILURE_FIELDS[field](f) for b in self.buckets for f in b.failures)
+            self._known[field] = set(chain.from_iterable(values))
+        return self._known[field]
 
-    return by_word
+
+def _by_word(
+    word: str, negated: bool, bucket: Bucket, kept: Sequence[Failure]
+) -> Sequence[Failure]:
+    if word in "\n".join((bucket.id, bucket.title, bucket.note, *bucket.owners)).casefold():
+        return () if negated else kept
+    return [failure for failure in kept if (word in failure.result.case.casefold()) != negated]
 
 
 def _accepted(term: Term, known: set[str], typing: bool) -> set[str]:

@@ -1,7 +1,7 @@
 """Listing snapshots, results and buckets."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from triage import issue_map
 from triage.buckets import Bucket, describe
 from triage.buckets.board import Board, describe_run, snapshot_state
 from triage.buckets.lookup import Lookup
-from triage.buckets.query import Term, asks_for_muted, parse_query, select
+from triage.buckets.query import Selector, Term, asks_for_muted, parse_query
 from triage.buckets.rule_report import report_rules
 from triage.cli import show
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
@@ -181,7 +181,7 @@ def buckets(
     }
     terms += [Term(field, values) for field, values in options.items() if values]
     board = Board.open(workspace_of(context), snapshot)
-    found = [bucket for bucket, _ in select(board.buckets, terms)]
+    found = [bucket for bucket, _ in Selector(board.buckets).select(terms)]
     if as_json:
         print_json([describe.bucket_json(bucket) for bucket in found])
     else:
@@ -213,22 +213,23 @@ def print_buckets(board: Board, found: Sequence[Bucket], *, show_muted: bool = F
 
 
 def _print_bucket_table(shown: Sequence[Bucket]) -> None:
-    roomy = (terminal_width() or _ROOMY) >= _ROOMY
-    columns = [Column("n", right=True), Column("stage"), Column("layer", least=8)]
-    columns += [Column("bucket", least=36), Column("owner", least=8), Column("issue", least=12)]
-    rows = (
-        [
-            bucket.count,
-            describe.marked_stage(bucket),
-            bucket.layer if roomy else "",
-            describe.marked_title(bucket),
-            ",".join(bucket.owners),
-            ",".join(map(str, bucket.issues)) if roomy else describe.short_issues(bucket),
-            bucket.id if terminal_width() is None else bucket.short_id,
-        ]
-        for bucket in shown
-    )
-    print_table([*columns, Column("id", style="dim")], rows)
+    width = terminal_width()
+    roomy = (width or _ROOMY) >= _ROOMY
+    cells: list[tuple[Column, Callable[[Bucket], object]]] = [
+        (Column("n", right=True), lambda b: b.count),
+        (Column("stage"), describe.marked_stage),
+        (Column("layer"), lambda b: b.layer if roomy else ""),
+        (Column("owner", least=8), lambda b: ",".join(b.owners)),
+        (Column("issue", least=12), _all_issues if roomy else describe.short_issues),
+        (Column("id", style="dim"), lambda b: b.short_id if width else b.id),
+    ]
+    # Uncut, a long title would push the columns after it out of line.
+    cells.insert(3 if width else len(cells), (Column("bucket", least=36), describe.marked_title))
+    print_table([column for column, _ in cells], ([cell(b) for _, cell in cells] for b in shown))
+
+
+def _all_issues(bucket: Bucket) -> str:
+    return ",".join(map(str, bucket.issues))
 
 
 def _stages(typed: list[str] | None) -> tuple[str, ...]:

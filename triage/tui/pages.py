@@ -10,7 +10,7 @@ from triage.buckets import Bucket, Failure, describe
 from triage.buckets.board import Board
 from triage.text import one_line, plural, printable, width_of
 
-_QUIET = "$text-muted"
+QUIET = "$foreground 60%"
 _CAUSE = "bold $text-error"
 _MAX_REASONS = 20
 
@@ -26,9 +26,8 @@ def error_page(subject: Subject, size: Size) -> Iterator[Content]:
     """The cause is always in view. Context and advice are added as the height allows."""
     result, signature = subject.failure.result, subject.failure.signature
     yield from _wrapped(one_line(result.case), size.width, "bold", most=2)
-    roomy = size.height >= 16
-    if roomy or not result.evidence.strip():
-        yield from _wrapped(describe.outcome(result), size.width, _QUIET)
+    if size.height >= 16 or not result.evidence.strip():
+        yield from _wrapped(describe.outcome(result), size.width, QUIET)
         yield Content()
     yield from _evidence(result.evidence, signature.line, size)
     if signature.advice:
@@ -58,10 +57,10 @@ def commands_page(subject: Subject, size: Size) -> Iterator[Content]:
     result = subject.failure.result
     steps = [step for step in result.steps if step.command]
     if not steps:
-        yield from _wrapped("No command was recorded for this case.", size.width, _QUIET)
+        yield from _wrapped("No command was recorded for this case.", size.width, QUIET)
     for step, command in zip(steps, subject.board.snapshot.commands(result), strict=True):
         failed = ", failed" if step.stage == result.stage else ""
-        yield Content.styled(f"# {step.stage}, {step.seconds:.2f} s{failed}", _QUIET)
+        yield Content.styled(f"# {step.stage}, {step.seconds:.2f} s{failed}", QUIET)
         yield from _wrapped(command, size.width)
 
 
@@ -74,20 +73,20 @@ PAGES: dict[str, Callable[[Subject, Size], Iterable[Content]]] = {
 
 def _evidence(evidence: str, cause: int | None, size: Size) -> Iterator[Content]:
     if not evidence.strip():
-        yield Content.styled("There is no error text.", _QUIET)
+        yield Content.styled("There is no error text.", QUIET)
         return
     lines = evidence.rstrip().split("\n")
-    first = max((cause or 0) - size.height // 8, 0)
-    shown = lines[first : (cause or 0) + max(size.height // 5, 4) + 1]
+    first = max((cause or 0) - size.height // 10, 0)
+    shown = lines[first : (cause or 0) + max(size.height // 6, 4) + 1]
     for number, line in enumerate(shown, first):
         # MLIR repeats a whole op on each line, so only the cause is worth many rows.
         is_cause = number == cause
-        most = max(size.height // 4, 6) if is_cause else 1 + (size.height >= 16)
+        most = max(size.height // 4, 6) if is_cause else 1
         gutter = Content.styled("┃ ", _CAUSE) if is_cause else Content("  ")
         for row in _wrapped(line.rstrip(), size.width - 2, _CAUSE if is_cause else "", most):
             yield gutter + row
     if more := len(lines) - len(shown):
-        yield Content.styled(f"  {plural(more, 'more line')}; o opens the log", _QUIET)
+        yield Content.styled(f"  {plural(more, 'more line')}; o opens the log", QUIET)
 
 
 def _fields(fields: list[tuple[str, str]], width: int) -> Iterator[Content]:
@@ -95,10 +94,10 @@ def _fields(fields: list[tuple[str, str]], width: int) -> Iterator[Content]:
     indent = max((width_of(label) for label, _ in shown if width_of(label) < width // 4), default=0)
     for label, value in shown:
         if width_of(label) > indent:
-            yield from _wrapped(label, width, _QUIET)
+            yield from _wrapped(label, width, QUIET)
             label = ""
         for row in _wrapped(value, width - indent - 2):
-            yield Content.styled(label + " " * (indent + 2 - width_of(label)), _QUIET) + row
+            yield Content.styled(label + " " * (indent + 2 - width_of(label)), QUIET) + row
             label = ""
 
 
@@ -114,5 +113,5 @@ def _wrapped(text: str, width: int, style: str = "", most: int = 200) -> list[Co
         return [content.truncate(width, ellipsis=True)]
     rows = [row for line in content.split("\n", allow_blank=True) for row in line.wrap(width)]
     if len(rows) > most:
-        rows[most - 1 :] = [rows[most - 1].truncate(width - 1) + Content.styled("…", _QUIET)]
+        rows[most - 1 :] = [rows[most - 1].truncate(width - 1) + Content.styled("…", QUIET)]
     return rows or [Content()]

@@ -7,14 +7,13 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from triage.buckets import Bucket, Failure, describe
-from triage.buckets.query import Term, asks_for_muted, select
+from triage.buckets.query import Selector, Term, asks_for_muted
 from triage.text import plural, width_of
 from triage.tui.widgets.table import Column, Table
 
 BucketRow = tuple[Bucket, Sequence[Failure]]  # With those of its failures that pass the filter.
 
-_NOTHING = "–"
-_LAYER_FROM = 90  # Narrower than this, the title needs the room.
+_LAYER_FROM = 96  # Narrower than this, the title needs the room.
 
 
 class BucketTable(Table[BucketRow]):
@@ -24,12 +23,14 @@ class BucketTable(Table[BucketRow]):
     def __init__(self) -> None:
         super().__init__()
         self._widths: dict[str, int] = {}
+        self._selector = Selector(())
         self._measure(())
 
     def show_buckets(self, buckets: Sequence[Bucket], terms: list[Term]) -> None:
-        if buckets is not self._measured:
+        if buckets is not self._selector.buckets:
+            self._selector = Selector(buckets, typing=True)
             self._measure(buckets)
-        found = select(buckets, terms, typing=True)
+        found = self._selector.select(terms)
         rows = found if asks_for_muted(terms) else [row for row in found if not row[0].muted]
         if terms:
             rows.sort(key=lambda row: -len(row[1]))
@@ -59,8 +60,14 @@ class BucketTable(Table[BucketRow]):
             ),
             Column("bucket", lambda row: describe.marked_title(row[0])),
             *([layer] if width >= _LAYER_FROM else []),
-            Column("owner", lambda row: _owners(row[0]), widths["owner"], tone="accent"),
-            Column("issue", lambda row: _issues(row[0]), widths["issue"], tone="accent"),
+            Column("owner", lambda row: _owners(row[0]), widths["owner"], tone="accent", blank="–"),
+            Column(
+                "issue",
+                lambda row: describe.short_issues(row[0]),
+                widths["issue"],
+                tone="accent",
+                blank="–",
+            ),
         ]
 
     def _measure(self, buckets: Sequence[Bucket]) -> None:
@@ -73,16 +80,11 @@ class BucketTable(Table[BucketRow]):
             "n": lambda bucket: str(bucket.count),
             "stage": describe.marked_stage,
             "owner": _owners,
-            "issue": _issues,
+            "issue": describe.short_issues,
         }
-        self._measured = buckets
         self._widths = {title: widest(title, cell) for title, cell in cells.items()}
 
 
 def _owners(bucket: Bucket) -> str:
-    first, *more = bucket.owners or (_NOTHING,)
+    first, *more = bucket.owners or ("",)
     return f"{first} +{len(more)}" if more else first
-
-
-def _issues(bucket: Bucket) -> str:
-    return describe.short_issues(bucket) or _NOTHING

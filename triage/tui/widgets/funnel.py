@@ -6,6 +6,7 @@ from textual.widget import Widget
 
 from triage.buckets.board import Board, describe_run
 from triage.text import one_line
+from triage.tui.pages import QUIET
 
 
 class FunnelBar(Widget):
@@ -17,13 +18,13 @@ class FunnelBar(Widget):
 
     def show(self, board: Board) -> None:
         name, *details = map(one_line, describe_run(board.snapshot))
-        self._run = Content.assemble((name, "bold"), *((f" · {d}", "$text-muted") for d in details))
+        self._run = Content.assemble((name, "bold"), *((f" · {d}", QUIET) for d in details))
         counts = board.funnel
         parts = [(str(counts.total), "bold")]
         for step, count in counts.steps():
             style = "bold $text-success" if step == "pass" else "bold"
-            parts += [(f" → {step} ", "$text-muted"), (str(count), style)]
-        parts += [(f" ({counts.skips} skipped)", "$text-muted")] if counts.skips else []
+            parts += [(f" → {step} ", QUIET), (str(count), style)]
+        parts += [(f" ({counts.skips} skipped)", QUIET)] if counts.skips else []
         self._funnel = Content.assemble(*parts)
         self.refresh(layout=True)
 

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -27,6 +27,7 @@ class Column(Generic[Row]):
     width: int | None = None  # None for the one column that takes the rest.
     right: bool = False
     tone: str = ""  # `quiet` or `accent`.
+    blank: str = ""  # Stands for an empty cell.
 
 
 class Table(ScrollView, Generic[Row], can_focus=True):
@@ -64,6 +65,9 @@ class Table(ScrollView, Generic[Row], can_focus=True):
         self.rows: Sequence[Row] = ()
         self.cursor = 0
         self._empty_text = ""
+        self._styles: dict[str, Style] = {}
+        self._columns: list[Column[Row]] = []
+        self._width = 0
 
     def columns(self, width: int) -> list[Column[Row]]:
         raise NotImplementedError
@@ -100,37 +104,39 @@ class Table(ScrollView, Generic[Row], can_focus=True):
     def on_resize(self) -> None:
         self._scroll_to_cursor()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Looking up styles costs more than drawing a row, so it is done once for each paint.
+        base = self.rich_style
+        self._styles = {"": base} | {
+            name.removeprefix("table--"): base + self.get_component_rich_style(name)
+            for name in Table.COMPONENT_CLASSES
+        }
+        self._width = self.scrollable_content_region.width
+        self._columns = self.columns(self._width)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width, base = self.scrollable_content_region.width, self.rich_style
         index = self.scroll_offset.y + y - self.HEADER_ROWS
         if y < self.HEADER_ROWS:
-            segments = self._segments(None, width, base + self._tone("header"))
-        elif index == self.cursor and self.rows:
-            segments = self._segments(self.rows[index], width, base + self._tone("cursor"), "▌")
+            segments = self._segments([column.title for column in self._columns], "header")
         elif index < len(self.rows):
-            segments = self._segments(self.rows[index], width, None)
+            cells = [one_line(column.cell(self.rows[index])) for column in self._columns]
+            segments = self._segments(cells, "cursor" if index == self.cursor else "")
         else:
-            text = self._empty_text if index == 0 else ""
-            segments = [Segment(f" {text}", base + self._tone("quiet"))]
-        return Strip(segments).adjust_cell_length(width, base)
+            segments = [Segment(f" {self._empty_text * (index == 0)}", self._styles["quiet"])]
+        return Strip(segments).adjust_cell_length(self._width, self._styles[""])
 
-    def _segments(
-        self, row: Row | None, width: int, style: Style | None, mark: str = " "
-    ) -> list[Segment]:
-        """A row, or the header. Without `style`, each column has its own tone."""
-        columns = self.columns(width)
-        rest = width - sum((column.width or 0) + _GAP for column in columns)
-        segments = [Segment(mark, style or self.rich_style)]
-        for column in columns:
+    def _segments(self, cells: list[str], tone: str) -> list[Segment]:
+        """Without a `tone` for the whole row, each column has its own."""
+        rest = self._width - sum((column.width or 0) + _GAP for column in self._columns)
+        segments = [Segment("▌" if tone == "cursor" else " ", self._styles[tone])]
+        for column, cell in zip(self._columns, cells, strict=True):
             room = column.width or max(rest, 1)
-            text = clip(column.title if row is None else one_line(column.cell(row)), room)
+            text = clip(cell or column.blank, room)
             padding = " " * (room - width_of(text))
             text = (padding + text if column.right else text + padding) + " " * _GAP
-            segments.append(Segment(text, style or self.rich_style + self._tone(column.tone)))
+            segments.append(Segment(text, self._styles[tone or (column.tone if cell else "quiet")]))
         return segments
-
-    def _tone(self, name: str) -> Style:
-        return self.get_component_rich_style(f"table--{name}") if name else Style.null()
 
     @property
     def _rows_in_view(self) -> int:
