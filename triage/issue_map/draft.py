@@ -10,9 +10,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import tomlkit
-from tomlkit.items import Array
-
 from runner.errors import InputError
 from runner.toml_schema import canonical_key
 from triage.workspace import ISSUE_MAP
@@ -43,6 +40,8 @@ class Section:
 
     def set(self, key: str, value: object) -> None:
         """Set a key, or remove it if `value` is None. Comments on it stay."""
+        import tomlkit  # Not at the top: most commands only read the map.
+
         table = tomlkit.parse(self.body)
         typed = next((name for name in table if canonical_key(name) == key), None)
         if typed is None:
@@ -56,7 +55,7 @@ class Section:
             comment = getattr(getattr(table.item(typed), "trivia", None), "comment", "")
             del table[typed]
             self.gap = f"{comment}\n{self.gap}" if comment else self.gap
-        elif isinstance(array := table[typed], Array) and isinstance(value, list):
+        elif isinstance(array := table[typed], list) and isinstance(value, list):
             _update_array(array, value)
         elif table[typed] != value:
             table[typed] = tomlkit.value(to_toml(value))
@@ -118,6 +117,8 @@ class Draft:
 
 def to_toml(value: object) -> str:
     """A value as it is written after `=`, on one line."""
+    import tomlkit
+
     if isinstance(value, Mapping):
         pairs = (f"{tomlkit.key(key).as_string()} = {to_toml(v)}" for key, v in value.items())
         return f"{{ {', '.join(pairs)} }}"
@@ -136,7 +137,7 @@ def to_toml(value: object) -> str:
     return str(tomlkit.item(value).as_string())
 
 
-def _update_array(array: Array, wanted: list[object]) -> None:
+def _update_array(array: list[object], wanted: list[object]) -> None:
     for index in reversed(range(len(array))):
         if array[index] not in wanted:
             del array[index]

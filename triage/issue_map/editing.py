@@ -4,8 +4,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-
-import tomlkit
+from typing import TYPE_CHECKING
 
 from runner.errors import TriageError
 from triage.issue_map import journal
@@ -15,6 +14,9 @@ from triage.issue_map.model import IssueMap, parse
 from triage.issue_map.storage import StoredMap, locked
 from triage.text import some
 from triage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tomlkit import TOMLDocument
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,10 @@ class Edit:
 
 
 @contextmanager
-def edit(workspace: Workspace, description: str) -> Iterator[tomlkit.TOMLDocument]:
+def edit(workspace: Workspace, description: str) -> Iterator["TOMLDocument"]:
     """The map as a document to change. Its tables' new values are saved when the block ends."""
+    import tomlkit
+
     with locked(workspace) as stored:
         text = stored.text
         parse(text, workspace.issue_map)
