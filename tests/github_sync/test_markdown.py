@@ -205,7 +205,8 @@ def test_log_text_changes_nothing_but_the_words(layout, text):
 
     rendered, state, whole = body(f"x{text}")
     page = Page(whole)
-    assert page.tags == Page(body("x")[2]).tags
+    harmless = "x" * len(f"x{text}")  # Long names are folded.
+    assert page.tags == Page(body(harmless)[2]).tags
     assert not ACTED_ON.search(page.prose) and page.prose.split()[-1] == "Below"
     for saved in (whole, whole.replace("\n", "\r\n")):
         region = Region.find(saved)

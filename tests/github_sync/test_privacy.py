@@ -56,7 +56,8 @@ def test_ordinary_text_stays(text):
 def test_nothing_private_reaches_github(team, hub, monkeypatch, layout):
     monkeypatch.setenv("HOME", "/srv/sekrit")
     monkeypatch.setenv("CI_JOB_TOKEN", "sekrit-value")
-    leak = f"/srv/sekrit/a /home/sekrit/b {GITHUB_LIKE} sekrit-value token-of-bot {team.workspace.root}"
+    leak = f"/srv/sekrit/a /home/sekrit/b {GITHUB_LIKE} sekrit-value token-of-bot"
+    leak += f" {team.workspace.root}"
     info = {"suite": leak, "tools": {"iree-compiler": leak}, "command": leak, "flags": (leak,)}
     steps = (Step("compile", command=f"iree-compile {leak}"),)
     cut_by_clipping = f"{'x' * 390} {GITHUB_LIKE} {'y' * 900}"

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from filelock import FileLock
 
 from runner.results import Result
 from tests.github_sync.team import REPO, broken, fixed
@@ -33,8 +34,8 @@ def test_it_shows_the_run_and_each_bucket(team, hub):
     assert "[Logs](https://ci.example.com/7)" in text
     assert "### Compile: 4 failures in 2 buckets" in text
     folded = "<details><summary>3 models</summary>`a`, `b`, `c`</details>"
-    assert f"| {EXPAND} | 3 (+2) | {folded} | {issue} open | `ada` |" in text
-    assert "| 1 | `d` | need to file |" in line_with(text, "LSTM")
+    assert f"| {EXPAND} | 3 (+2) | {issue} open | `ada` | {folded} |" in text
+    assert "| 1 | need to file |  | `d` |" in line_with(text, "LSTM")
 
 
 @pytest.mark.parametrize("before", [None, "Ours \r\n\r\n| a |\ttable  \r\n", "no line end"])
@@ -150,8 +151,8 @@ def test_trackers_across_repositories_with_configurations_side_by_side(team, hub
     vision = team.track('suite = "zoo"\nconfigs = ["rocm", "cpu"]')
     speech = team.track('suite = "speech"\nlayout = "models"', repo="acme/frontend")
     team.sync()
-    assert "| Bucket | `rocm` | `cpu` | Models |" in hub.text(vision)
-    assert f"| {EXPAND} | 2 | 1 | `a`, `b` |" in hub.text(vision)
+    assert "| Bucket | `rocm` | `cpu` | Issue | Owner | Models |" in hub.text(vision)
+    assert f"| {EXPAND} | 2 | 1 | need to file |  | `a`, `b` |" in hub.text(vision)
     assert "LSTM" not in hub.text(vision)
     assert "| `z` | ✓ | ❌ |" in hub.text(speech)
     assert line_with(hub.text(speech), "`odd`").endswith("skipped: can't feed f4 inputs |")
@@ -284,3 +285,20 @@ def test_a_configuration_without_snapshots_is_not_dropped_quietly(team, hub):
     assert "zoo/rocm" in team.sync(problems=1).problems[0]
     team.track('configs = ["cpuu"]')
     assert "did you mean 'cpu'" in team.sync(problems=1, force=True).problems[0]
+
+
+def test_a_damaged_tracker_lets_no_mass_failure_through_to_bucket_issues(team, hub):
+    team.night(broken("Expand", "a"))
+    team.track(body=BEGIN)
+    team.file("Expand")
+    _all_broken(team)
+    assert "mass failure" in team.sync(problems=2).problems[1]
+    assert not hub.writes
+
+
+def test_only_one_sync_at_a_time_writes_from_a_workspace(team, hub):
+    team.night(broken("Expand", "a"))
+    team.track()
+    with FileLock(team.workspace.ensure_state() / "github.lock"):
+        assert "another triage" in team.sync(problems=1).problems[0]
+    assert not hub.writes

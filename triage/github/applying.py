@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from runner.errors import TriageError
@@ -43,12 +44,30 @@ def apply(
     client.transport.start_job()
     job = _Job(workspace, client, plan, progress)
     try:
-        job.run()
+        with _only_sync(workspace):
+            job.run()
     except UnusableError as error:
         job.outcome.problems.append(f"stopped: {error}")
     finally:
         remember(workspace, job.writer.touched.values())
     return job.outcome
+
+
+@contextmanager
+def _only_sync(workspace: Workspace) -> Iterator[None]:
+    """Two at once could each look for an issue, find none, and file it."""
+    lock = FileLock(workspace.state / "github.lock", timeout=0)
+    try:
+        workspace.ensure_state()
+        lock.acquire()
+    except Timeout:
+        raise UnusableError("another triage is writing to GitHub from this workspace") from None
+    except OSError:
+        pass  # A read-only checkout can still update its trackers.
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class _Job:
@@ -71,7 +90,7 @@ class _Job:
                 for relink in self.plan.relinks:
                     self._did(f"{relink.old}: replaced by {relink.new} in the issue map")
         for filing in self.plan.filings:
-            with self._alone(f"{filing.repo}: can't file {one_line(filing.title)}"):
+            with self._alone(f"can't file {filing.title} in {filing.repo or 'any repository'}"):
                 self._file(filing)
         for update in self.plan.updates:
             with self._alone(str(update.seen.ref)):
@@ -97,6 +116,8 @@ class _Job:
             self.progress(what)
 
     def _file(self, filing: Filing) -> None:
+        if not filing.repo:
+            raise TriageError("no [[route]] gives a repository for it")
         ref = self.writer.create(filing).ref
         self.outcome.filed.append(ref)
         self._did(f"{ref}: {'found again' if filing.existing else 'filed'}: {filing.title}")

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +30,8 @@ _NAMED_CREDENTIALS = re.compile(
     rf"|(?:TOKEN|SECRET|PASSWORD|_KEY)[=:] ?)[\"']?{_VALUE}{{4,}}[\"']?"
 )
 _HOME = re.compile(
-    r"(?:/(?:var|usr|export|mnt/\w+|data|nfs|[a-z])(?=/(?:home|Users)/))?/(?:home\d?|Users)/[^\s/\"'`:;,()<>]+"
+    r"(?:/(?:var|usr|export|mnt/\w+|data|nfs|[a-z])(?=/(?:home|Users)/))?"
+    r"/(?:home\d?|Users)/[^\s/\"'`:;,()<>]+"
     r"|(?<![\w.~])/root(?![\w.-])"
     r"|(?i:\b[a-z]:[\\/]+(?:users|documents and settings)[\\/]+)"
     r"(?:[^\\/\r\n\"':]{1,60}(?=[\\/])|[^\s\\/\"']+)"
@@ -65,16 +67,18 @@ class Scrubber:
 
     def everything_in(self, view: T) -> T:
         """A struct with each of its strings scrubbed, so that no field can be forgotten."""
-        return msgspec.convert(self._walk(msgspec.to_builtins(view)), type(view))
+        scrubbed = _map_strings(cache(self.text), msgspec.to_builtins(view))
+        return msgspec.convert(scrubbed, type(view))
 
     def _without_homes(self, text: str) -> str:
         for folder, stand_in in self._folders:
             text = folder.sub(stand_in, text)
         return _HOME.sub("~", text)
 
-    def _walk(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self._walk(key): self._walk(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._walk(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+
+def _map_strings(change: Callable[[str], str], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {change(key): _map_strings(change, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_map_strings(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -35,24 +35,23 @@ class Accepted:
 
 def accept(context: Context, tracker: Tracker, issue: IssueState) -> Accepted | None:
     """Settle a tracker's feeds, or report why it can't be synced."""
+    problems, state = [], TrackerState()
     try:
-        state = Region.find(issue.body or "").state_as(TrackerState) or TrackerState()
-        damage = None
+        state = Region.find(issue.body or "").state_as(TrackerState) or state
     except RegionError as error:
-        state, damage = TrackerState(), error
+        problems.append(f"{issue.ref}: {error}")  # Its feeds still count for the bucket issues.
     try:
         feeds = context.feeds.of_tracker(tracker, state.runs)
-        context.tracked.update({feed.key: feed for feed in feeds})
-        if damage:
-            raise damage
-    except (InputError, RegionError) as error:
-        context.plan.problems.append(f"{issue.ref}: {error}")
+    except InputError as error:
+        context.plan.problems += [*problems, f"{issue.ref}: {error}"]
         return None
+    context.plan.problems += problems
+    context.tracked.update({feed.key: feed for feed in feeds})
     objections = {} if context.options.force else _objections(tracker, feeds, state.runs)
     for key, why in objections.items():
         context.refused.add(key)
         context.refuse(str(issue.ref), why)
-    return None if objections else Accepted(tracker, issue, state, feeds)
+    return None if problems or objections else Accepted(tracker, issue, state, feeds)
 
 
 def plan_tracker(context: Context, accepted: Accepted) -> None:

@@ -11,7 +11,8 @@ from triage.issue_map import IssueRef
 from triage.markdown import details, inline_details, table
 from triage.text import plural
 
-UNFOLDED = 2  # So few models are named in the open.
+MOST_UNFOLDED = 2
+WIDEST_UNFOLDED = 28  # A name can't wrap, so one long one would widen its whole column.
 MAX_TITLE = 160
 MAX_LINKS = 15
 
@@ -91,14 +92,15 @@ class BucketLists:
         columns = self._view.columns
         counts = [name(c.run.config) for c in columns] if len(columns) > 1 else ["Count"]
         return table(
-            ["Bucket", *counts, *(["Models"] if limit else []), "Issue", "Owner"],
+            # Models come last, so that long names push nothing else out of sight.
+            ["Bucket", *counts, "Issue", "Owner", *(["Models"] if limit else [])],
             (
                 [
                     self._title(row) + (f"<br>{sentence(row.note)}" if row.note else ""),
                     *(_count(row, column) for column in range(len(columns))),
-                    *([self._models(row, limit)] if limit else []),
                     self._links(row, "<br>"),
                     self._owners(row),
+                    *([self._models(row, limit)] if limit else []),
                 ]
                 for row in rows
             ),
@@ -131,7 +133,7 @@ class BucketLists:
 
     def _models(self, row: Row, limit: int) -> str:
         cases = sorted({case for cases in row.cases for case in cases})
-        if len(cases) <= UNFOLDED:
+        if len(cases) <= MOST_UNFOLDED and max(map(len, cases)) <= WIDEST_UNFOLDED:
             return names(cases, limit)
         return inline_details(plural(len(cases), "model"), names(cases, limit))
 

@@ -18,7 +18,7 @@ MOST_ROOM = 32_000  # The other half of the body is for the status.
 
 _COMPONENTS = {
     "importer": "Frontends (the ONNX importer)",
-    "torch-mlir": "Frontends, MLIR (torch-mlir)",
+    "torch-mlir": "Frontends (torch-mlir)",
     "iree-compiler": "Compiler",
     "iree-runtime": "Runtime",
     "model": "Other: the model itself",
