@@ -1,4 +1,4 @@
-"""What the learned classifier proposes. Nothing moves until someone accepts it."""
+"""What probes and the learned classifier propose. Nothing moves until someone accepts it."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,9 @@ from runner.errors import InputError
 from triage.buckets import Bucket, find_bucket
 from triage.buckets.grouping import NoSuchBucketError
 from triage.buckets.lookup import Lookup
-from triage.issue_map import Edit, IssueMap, edits
+from triage.investigate.notebook import CURED_BY
+from triage.investigate.probe_causes import shared_cures
+from triage.issue_map import Decisions, Edit, IssueMap, edits
 
 if TYPE_CHECKING:
     from classifiers.learned import Model
@@ -33,6 +35,8 @@ class Suggestion:
     example: str  # The nearest one that the classifier knows.
     into: Bucket | None = None
     layer: str = ""
+    probe: str = ""  # The one that cures both buckets, if that is the evidence.
+    part: int = 0  # If it cures only some of `bucket`, how many. Only those would move.
 
     @property
     def id(self) -> str:
@@ -41,6 +45,10 @@ class Suggestion:
         return hashlib.sha256(subject.encode()).hexdigest()[:6]
 
     def accept(self) -> Edit:
+        if self.into and self.part:
+            part = Decisions(f"{self.bucket.id}-{self.id}", f"{self.bucket.title} ({self.probe})")
+            split = edits.split(self.bucket, [(part, {"facets": {CURED_BY: self.probe}})])
+            return Edit.of([split, edits.merge(self.into, [part])])
         if self.into:
             return edits.merge(self.into, [self.bucket])
         return edits.set_layer(self.bucket, self.layer)
@@ -61,7 +69,9 @@ def suggest(lookup: Lookup) -> list[Suggestion]:
     model = Model.train([Example(s, b.id) for b in known.values() for s in _signatures(b)])
     live = {bucket.id: bucket for bucket in board.buckets if not bucket.muted}
     found: dict[str, Suggestion] = {}
-    for suggestion in _destinations(model, live, known, board.issue_map):
+    apart = _kept_apart(known, board.issue_map)
+    # An experiment is better evidence than a likeness.
+    for suggestion in (*_one_cure(live, apart), *_destinations(model, live, known, apart)):
         assert suggestion.into
         opposite = found.get(suggestion.into.id)
         if not (opposite and opposite.into is suggestion.bucket):
@@ -92,10 +102,19 @@ def _signatures(bucket: Bucket) -> list[Signature]:
     return [replace(s, layer=bucket.chosen_layer or s.layer) for s in distinct.values()]
 
 
+def _one_cure(live: dict[str, Bucket], apart: dict[str, set[str]]) -> Iterator[Suggestion]:
+    for probe, cured in shared_cures(list(live.values())).items():
+        main = max(cured, key=lambda c: (c.share > 0.5, _claimed(c.bucket), c.cases))
+        for bucket, cases, whole in cured:
+            if bucket.id not in apart[main.bucket.id] and main.share > 0.5:
+                confidence = main.share * (cases / bucket.count if whole else 1)
+                part = 0 if whole else cases
+                yield Suggestion("merge", bucket, confidence, "", main.bucket, "", probe, part)
+
+
 def _destinations(
-    model: "Model", live: dict[str, Bucket], known: dict[str, Bucket], issue_map: IssueMap
+    model: "Model", live: dict[str, Bucket], known: dict[str, Bucket], apart: dict[str, set[str]]
 ) -> Iterator[Suggestion]:
-    apart = _kept_apart(known, issue_map)
     for bucket in live.values():
         if bucket.example and not _claimed(bucket):
             guess = model.nearest_group(bucket.example.signature, apart[bucket.id])

@@ -8,9 +8,11 @@ from msgspec import Struct
 
 from triage import issue_map
 from triage.buckets.bucket import Bucket, Failure
-from triage.buckets.grouping import classify_all, dormant, regroup
+from triage.buckets.grouping import dormant, regroup
+from triage.buckets.learning import failures_of, informed
 from triage.buckets.sorter import Sorter
 from triage.funnel import Funnel, funnel
+from triage.investigate.notebook import Notebook
 from triage.issue_map import IssueMap
 from triage.snapshots import Snapshot, find_snapshot
 from triage.workspace import Workspace
@@ -37,12 +39,17 @@ class Board:
 
     @classmethod
     def of(cls, snapshot: Snapshot, decisions: IssueMap) -> "Board":
-        failures = classify_all(snapshot.results.values())
+        failures = failures_of(snapshot)
         return cls(snapshot, decisions, {failure.result.case: failure for failure in failures})
 
     def with_map(self, decisions: IssueMap) -> "Board":
         """The same failures under other rules. Nothing is classified again."""
         return replace(self, issue_map=decisions)
+
+    def relearned(self) -> "Board":
+        """The same failures with the findings that there are now. Nothing is classified again."""
+        notebook = Notebook.beside(self.snapshot)
+        return replace(self, failures={c: informed(f, notebook) for c, f in self.failures.items()})
 
     @cached_property
     def buckets(self) -> list[Bucket]:

@@ -13,6 +13,7 @@ from msgspec import Struct
 import classifiers
 from classifiers.signature import Layer, Signature
 from runner.results import Result, Stage
+from triage.investigate.notebook import Known
 from triage.issue_map import IssueRef
 
 T = TypeVar("T")
@@ -23,6 +24,7 @@ class Learned(Struct, frozen=True):
 
     facets: dict[str, str] = {}  # An op found by reduction is the facet `op`.
     layer: Layer | None = None
+    known: Known | None = None  # The findings that those come from.
 
 
 class Failure(Struct, frozen=True):

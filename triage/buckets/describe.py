@@ -4,6 +4,7 @@ from runner.results import Result, describe_exit
 from triage.buckets.board import Board
 from triage.buckets.bucket import Bucket
 from triage.buckets.facets import compare_facets, short_name
+from triage.investigate.verdicts import finding_fields, findings_json
 from triage.text import plural, some
 
 WEAK_MARK = "~"
@@ -51,6 +52,7 @@ def bucket_fields(bucket: Bucket) -> list[tuple[str, str]]:
         ("owners", ", ".join(bucket.owners) or "nobody"),
         ("issues", ", ".join(issues) or "none"),
         ("note", bucket.note),
+        *finding_fields(bucket.failures),
         ("advice", bucket.advice),
         ("caution", WEAK_MEANING if bucket.weak else ""),
         ("muted", "yes" if bucket.muted else ""),
@@ -94,6 +96,7 @@ def bucket_json(bucket: Bucket) -> dict[str, object]:
         "muted": bucket.muted,
         "note": bucket.note,
         "advice": bucket.advice,
+        "findings": findings_json(bucket.failures),
     }
 
 

@@ -1,13 +1,14 @@
 """Listing snapshots, results and buckets."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated
 
 import msgspec
 import typer
 
+from runner.errors import InputError
 from runner.results import STAGES
 from triage import issue_map
 from triage.buckets import Bucket, describe
@@ -19,6 +20,7 @@ from triage.cli import show
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
 from triage.cli.terminal import Column, echo, print_table, terminal_width, wrap
 from triage.funnel import funnel
+from triage.investigate.blocker_ranking import rank_buckets
 from triage.issue_map.github_schema import one_of
 from triage.issue_map.model import parse_layer
 from triage.snapshots import find_snapshot, list_snapshots
@@ -163,6 +165,13 @@ def buckets(
     owner: Annotated[
         str | None, typer.Option(metavar="LOGIN", help="Only this owner's, or `none`.")
     ] = None,
+    sort: Annotated[
+        str,
+        typer.Option(
+            metavar="count|unblocks",
+            help="unblocks: by the models that have no other blocker, after `probe --blockers`.",
+        ),
+    ] = "count",
     show_muted: Annotated[
         bool, typer.Option("--all", help="List muted buckets too. JSON always has them.")
     ] = False,
@@ -182,10 +191,16 @@ def buckets(
     terms += [Term(field, values) for field, values in options.items() if values]
     board = Board.open(workspace_of(context), snapshot)
     found = [bucket for bucket, _ in Selector(board.buckets).select(terms)]
+    unblocks = {rank.bucket: len(rank.only) for rank in rank_buckets(board)}
+    if one_of(sort, ("count", "unblocks"), "order") == "unblocks":
+        if board.failures and not unblocks:
+            raise InputError("no blockers are known yet; run `triage probe --blockers` first")
+        found.sort(key=lambda bucket: -unblocks.get(bucket.id, -1))
     if as_json:
-        print_json([describe.bucket_json(bucket) for bucket in found])
+        print_json([describe.bucket_json(b) | {"unblocks": unblocks.get(b.id)} for b in found])
     else:
-        print_buckets(board, found, show_muted=show_muted or asks_for_muted(terms))
+        show_muted = show_muted or asks_for_muted(terms)
+        print_buckets(board, found, show_muted=show_muted, unblocks=unblocks)
     if troubled := [f"{r.bucket} {r.problem}" for r in report_rules(board) if r.problem]:
         tell(one_line(f"warning: rule {some(troubled, 3)}; see `triage rules`"))
 
@@ -193,12 +208,18 @@ def buckets(
 app.command()(show.show)
 
 
-def print_buckets(board: Board, found: Sequence[Bucket], *, show_muted: bool = False) -> None:
+def print_buckets(
+    board: Board,
+    found: Sequence[Bucket],
+    *,
+    show_muted: bool = False,
+    unblocks: Mapping[str, int] | None = None,
+) -> None:
     echo((" · ".join(describe_run(board.snapshot)), "bold"))
     skipped = f" ({board.funnel.skips} skipped)" if board.funnel.skips else ""
     echo(f"{board.funnel}{skipped}\n")
     shown = [bucket for bucket in found if show_muted or not bucket.muted]
-    _print_bucket_table(shown)
+    _print_bucket_table(shown, unblocks or {})
     if not found:
         echo("No bucket fits the filter." if board.buckets else "No failures.")
         return
@@ -206,17 +227,20 @@ def print_buckets(board: Board, found: Sequence[Bucket], *, show_muted: bool = F
     remarks = [f"{failures} in {plural(len(shown), 'bucket')}."]
     if hidden := [bucket.count for bucket in found if bucket.muted and not show_muted]:
         remarks.append(f"{sum(hidden):,} more in {plural(len(hidden), 'muted bucket')} (--all).")
+    if unblocks:
+        remarks.append("only: the models for which it is the only known blocker.")
     if any(bucket.weak for bucket in shown):
         remarks.append(f"{describe.WEAK_MARK} marks a {describe.WEAK_MEANING}.")
     for line in ["", *wrap(" ".join(remarks))]:
         echo((line, "dim"))
 
 
-def _print_bucket_table(shown: Sequence[Bucket]) -> None:
+def _print_bucket_table(shown: Sequence[Bucket], unblocks: Mapping[str, int]) -> None:
     width = terminal_width()
     roomy = (width or _ROOMY) >= _ROOMY
     cells: list[tuple[Column, Callable[[Bucket], object]]] = [
         (Column("n", right=True), lambda b: b.count),
+        (Column("only", right=True), lambda b: unblocks.get(b.id, "")),
         (Column("stage"), describe.marked_stage),
         (Column("layer"), lambda b: b.layer if roomy else ""),
         (Column("owner", least=8), lambda b: ",".join(b.owners)),
@@ -224,7 +248,7 @@ def _print_bucket_table(shown: Sequence[Bucket]) -> None:
         (Column("id", style="dim"), lambda b: b.short_id if width else b.id),
     ]
     # Uncut, a long title would push the columns after it out of line.
-    cells.insert(3 if width else len(cells), (Column("bucket", least=36), describe.marked_title))
+    cells.insert(4 if width else len(cells), (Column("bucket", least=36), describe.marked_title))
     print_table([column for column, _ in cells], ([cell(b) for _, cell in cells] for b in shown))
 
 

@@ -1,5 +1,6 @@
 """The `triage` command: its global options, and errors turned into exit statuses."""
 
+import io
 import logging
 import os
 import sys
@@ -9,7 +10,18 @@ from typing import Annotated
 import typer
 
 from runner.errors import TriageError
-from triage.cli import browse, curate, github, history, importing, report, run, upkeep
+from triage.cli import (
+    bisect,
+    browse,
+    curate,
+    github,
+    history,
+    importing,
+    probe,
+    report,
+    run,
+    upkeep,
+)
 from triage.cli.common import tell, workspace_of
 
 app = typer.Typer(
@@ -20,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (run, importing, browse, history, curate, github, report, upkeep):
+for module in (run, importing, browse, history, curate, probe, bisect, github, report, upkeep):
     app.add_typer(module.app)
 
 
@@ -54,6 +66,9 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Whatever the locale: JSON and Markdown are UTF-8, and names can hold anything.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.basicConfig(format="warning: %(message)s", level=logging.WARNING)
     try:
         app()

@@ -1,5 +1,6 @@
 """One bucket or one case, in full."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated
 
@@ -16,9 +17,11 @@ from triage.buckets.grouping import NoSuchBucketError
 from triage.buckets.lookup import Lookup
 from triage.cli.common import JsonOption, SnapshotOption, print_json, workspace_of
 from triage.cli.terminal import echo, print_fields, print_heading, terminal_width, wrap
+from triage.investigate.verdicts import describe_probes, finding_fields, known_of, reproduced
 from triage.text import clip, one_line, plural
 
 _CASES_SHOWN = 20
+_MLIR_LINES = 20
 _LINES_BEFORE, _LINES_AFTER = 2, 10
 
 
@@ -83,6 +86,7 @@ def _case_json(board: Board, result: Result) -> dict[str, object]:
             "signature": failure.signature if failure else None,
             "layer": failure.layer if failure else None,
             "facets": failure.facets if failure else {},
+            "findings": known_of(failure) if failure else None,
             "why": _why(board, failure) if failure else None,
             "commands": board.snapshot.commands(result),
             "log": _log(board, result) or None,
@@ -112,6 +116,7 @@ def _print_bucket(latest: Board | None, board: Board | None, bucket: Bucket, ful
     if not full and bucket.count > _CASES_SHOWN:
         echo((f"and {bucket.count - _CASES_SHOWN:,} more (--full)", "dim"))
     _print_error(f"Error of {one_line(example.result.case)}", example, full)
+    _print_reproducer(bucket.failures, full)
     _print_commands(board, example.result)
 
 
@@ -131,6 +136,8 @@ def _print_case(board: Board, result: Result, full: bool) -> None:
             ("owners", ", ".join(bucket.owners)),
             ("issues", ", ".join(map(str, bucket.issues))),
             ("note", bucket.note),
+            *finding_fields([failure]),
+            ("probes", describe_probes(failure)),
             ("advice", failure.signature.advice),
             ("caution", describe.WEAK_MEANING if failure.signature.weak else ""),
             ("facets", describe_facets(failure.facets)),
@@ -145,6 +152,7 @@ def _print_case(board: Board, result: Result, full: bool) -> None:
     print_fields(fields)
     if failure:
         _print_error("Error", failure, full)
+        _print_reproducer([failure], full)
     _print_commands(board, result)
 
 
@@ -163,6 +171,15 @@ def _print_error(heading: str, failure: Failure, full: bool) -> None:
         echo((text, "bold red" if number == cause else ""))
     if len(shown) < len(lines):
         echo((f"and {plural(len(lines) - len(shown), 'more line')} (--full)", "dim"))
+
+
+def _print_reproducer(failures: Sequence[Failure], full: bool) -> None:
+    if found := reproduced(failures):
+        small = found[1]
+        print_heading("Reproducer")
+        lines = small.mlir.strip().splitlines()
+        for line in [*(lines if full or len(lines) <= _MLIR_LINES else ()), *small.commands]:
+            echo(line)
 
 
 def _print_commands(board: Board, result: Result) -> None:

@@ -1,4 +1,4 @@
-"""Listing, accepting and rejecting what the learned classifier proposes."""
+"""Listing, accepting and rejecting what probes and the learned classifier propose."""
 
 from typing import Annotated
 
@@ -75,6 +75,8 @@ def _json(suggestion: Suggestion) -> dict[str, object]:
         "layer": suggestion.layer or None,
         "confidence": round(suggestion.confidence, 3),
         "example": suggestion.example,
+        "probe": suggestion.probe or None,
+        "cases": suggestion.part or suggestion.bucket.count,
     }
 
 
@@ -89,6 +91,8 @@ def _print(suggestion: Suggestion) -> None:
             ("  owners", ", ".join(into.owners) if into else ""),
             ("  issues", ", ".join(map(str, into.issues)) if into else ""),
             ("  layer", suggestion.layer),
+            ("  cured by", one_line(suggestion.probe)),
+            ("  moves", f"only the {suggestion.part:,} that it cures" if suggestion.part else ""),
             ("  nearest", one_line(suggestion.example)),
         ]
     )

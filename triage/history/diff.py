@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from triage.buckets import Bucket, group
+from triage.buckets import Bucket, regroup
+from triage.buckets.learning import failures_of
 from triage.history import flakes
 from triage.history.cases import CHANGES, CaseChange, Change, Fate, Outcome, case_change, fate
 from triage.history.flakes import Mark
 from triage.history.progress import got_past
 from triage.history.settings import Difference, differences
+from triage.investigate.notebook import Notebook
 from triage.issue_map import IssueMap
 from triage.snapshots import Snapshot
 
@@ -84,7 +86,8 @@ def compare(
 ) -> Diff:
     """Without `earlier` no bucket "came back", and only retries can show a flake."""
     earlier = earlier or Earlier()
-    old_buckets, new_buckets = (group(s.results.values(), issue_map) for s in (old, new))
+    notebook = Notebook.beside(new)
+    old_buckets, new_buckets = (regroup(failures_of(s, notebook), issue_map) for s in (old, new))
     before, after = _outcomes(old, old_buckets), _outcomes(new, new_buckets)
     passes = [case for case, result in old.results.items() if result.status == "pass"]
     return Diff(

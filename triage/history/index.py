@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from triage import issue_map as issue_maps
@@ -14,6 +15,7 @@ from triage.history.indexer import Indexer, Progress
 from triage.history.records import ABSENT
 from triage.history.series import Series
 from triage.history.timeline import Timeline
+from triage.investigate.notebook import Notebook
 from triage.issue_map import IssueMap
 from triage.snapshots import Snapshot, list_snapshots
 from triage.workspace import Workspace
@@ -36,7 +38,7 @@ def open_index(
     snapshots: list[Snapshot] | None = None,
     progress: Progress | None = None,
 ) -> "Index":
-    """Open it again after the map changes or a snapshot is added. There is nothing to close."""
+    """Open it again after a change to the map, snapshots or findings. Nothing needs closing."""
     return Index(
         Database(workspace),
         issue_map or issue_maps.load(workspace),
@@ -99,12 +101,16 @@ class Index:
         """Any other question. It is asked again if the index turns out to be damaged."""
         return self._ask([*self._before(upto), upto], question)
 
+    @cached_property
+    def _notebook(self) -> Notebook:
+        return Notebook.open(self.database.workspace)
+
     def _before(self, upto: Snapshot) -> list[Snapshot]:
         return [snapshot for snapshot in self.snapshots if _precedes(snapshot, upto)]
 
     def _ask(self, snapshots: list[Snapshot], question: Callable[[Series], T]) -> T:
         def job(db: sqlite3.Connection) -> T:
-            indexer = Indexer(db, self.issue_map)
+            indexer = Indexer(db, self.issue_map, self._notebook)
             indexer.forget_deleted(self.database.workspace.snapshots)
             indexer.update(snapshots, self.progress)
             return question(Series(db, snapshots))

@@ -13,7 +13,9 @@ import msgspec
 import classifiers
 from runner.results import Result
 from triage.buckets import Sorter
+from triage.buckets.learning import informed
 from triage.history import records
+from triage.investigate.notebook import Notebook
 from triage.issue_map import IssueMap
 from triage.snapshots import Snapshot
 from triage.snapshots.snapshot import RESULTS_FILE
@@ -30,8 +32,9 @@ def run_key(snapshot: Snapshot) -> bytes:
 class Indexer:
     """Each snapshot is a transaction, so an update that is stopped goes on from there."""
 
-    def __init__(self, db: sqlite3.Connection, issue_map: IssueMap) -> None:
+    def __init__(self, db: sqlite3.Connection, issue_map: IssueMap, notebook: Notebook) -> None:
         self._db = db
+        self._notebook = notebook
         self._issue_map = issue_map
         self._ids: dict[bytes, int] = {}
         self._slots: dict[str, dict[str, int]] = {}
@@ -117,6 +120,8 @@ class Indexer:
 
     def _drop_stale_groups(self) -> None:
         rules = _rules_digest(self._issue_map)
+        if any(rule.ops or rule.facets for rule in self._issue_map.rules):
+            rules += self._notebook.facets_digest
         if self._db.execute("SELECT value FROM meta WHERE name = 'rules'").fetchone() != (rules,):
             self._db.execute("DELETE FROM placements")
             self._db.execute("DELETE FROM counts")
@@ -148,7 +153,7 @@ class Indexer:
         ).fetchone()
         if row is None or row[0] is not None:
             return str(row[0]) if row else None
-        placed = sorter.place(records.unpack_failure(row[1]))
+        placed = sorter.place(informed(records.unpack_failure(row[1]), self._notebook))
         self._db.execute(
             "INSERT INTO placements VALUES (?, ?, ?)", [outcome, placed.bucket_id, placed.title]
         )

@@ -17,7 +17,7 @@ from msgspec import Struct
 import classifiers
 from classifiers.signature import Layer
 from runner.errors import InputError
-from runner.results import Result
+from runner.results import Result, Stage
 from runner.toml_schema import check_version
 from triage.snapshots import Snapshot
 from triage.workspace import Workspace
@@ -25,6 +25,7 @@ from triage.workspace import Workspace
 FORMAT_VERSION = 1
 FINDINGS_FILE = "findings.jsonl"
 MAX_MLIR_CHARACTERS = 16_000
+UNCHANGED = "unchanged"  # The probe that changes nothing, to see that the failure is still there.
 
 Outcome = Literal["passes", "same", "different", "unknown"]
 
@@ -46,6 +47,7 @@ class Reproducer(_Fact, frozen=True, tag="reproducer"):
     mlir: str = ""  # Whole, so that it compiles when pasted; empty if too long to keep.
     commands: tuple[str, ...] = ()  # Stock tools, run in the folder; the IR is `model.mlir`.
     files: tuple[str, ...] = ()  # What the commands read besides `model.mlir`.
+    signature: str = ""  # Its own, which for wrong values may differ from the whole model's.
     note: str = ""  # Such as `flaky: failed 2 of 3 runs`.
 
 
@@ -68,6 +70,8 @@ class Blocker(Struct, frozen=True, omit_defaults=True):
     op: str
     signature: str
     title: str
+    stage: Stage = "compile"
+    message: str = ""  # The causal line, for people's rules to match.
     nodes: int = 1  # How many of the model's nodes fail so.
     facets: dict[str, str] = {}  # Of the first such node.
 
@@ -89,6 +93,13 @@ class Bisection(_Fact, frozen=True, tag="bisection"):
     first_bad: str | None = None  # The first that was seen to fail with this signature.
     tried: tuple[ReleaseTried, ...] = ()  # Oldest first.
     used_reproducer: bool = False
+
+    @property
+    def unsure(self) -> tuple[ReleaseTried, ...]:
+        """The releases just before `first_bad` that gave no answer, and may have the bug too."""
+        order = [tried.release for tried in self.tried]
+        start = order.index(self.last_good) + 1 if self.last_good in order else 0
+        return self.tried[start : order.index(self.first_bad) if self.first_bad in order else None]
 
 
 Fact = Reproducer | ProbeOutcome | Blockers | Bisection

@@ -1,11 +1,13 @@
 """Every finding in a workspace, looked up by failure. This is how findings carry forward."""
 
+import hashlib
 import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +15,7 @@ import msgspec
 from msgspec import Struct
 
 import classifiers
+from classifiers.signature import Layer
 from runner.files import write_atomic
 from runner.results import Result
 from triage.investigate.findings import (
@@ -27,6 +30,8 @@ from triage.investigate.findings import (
 )
 from triage.snapshots import Snapshot
 from triage.workspace import Workspace
+
+CURED_BY = "cured_by"  # The facet that names the probe which makes a failure pass.
 
 _SUMMARY_FILE = "findings-1.msgpack"
 
@@ -44,6 +49,29 @@ class Known(Struct, frozen=True):
     blockers: Blockers | None = None
     bisection: Bisection | None = None
     compilers: tuple[str, ...] = ()  # The IREE versions that they were made with.
+
+    @property
+    def explanation(self) -> ProbeOutcome | None:
+        """A way to make it pass says more than a way that fails too."""
+        with_verdict = [probe for probe in self.probes if probe.verdict]
+        return min(with_verdict, key=lambda p: (not p.cures, p.rank), default=None)
+
+    @property
+    def layer(self) -> Layer | None:
+        """That of the best verdict which names one."""
+        naming = [probe for probe in self.probes if probe.layer]
+        return min(naming, key=lambda p: (not p.cures, p.rank)).layer if naming else None
+
+    @property
+    def facets(self) -> dict[str, str]:
+        small, best = self.reproducer, self.explanation
+        facets = {
+            **(small.facets if small else {}),
+            "op": small.op if small else None,
+            CURED_BY: best.probe if best and best.cures else None,
+            "first_bad": self.bisection.first_bad if self.bisection else None,
+        }
+        return {name: value for name, value in facets.items() if value}
 
 
 @dataclass(frozen=True)
@@ -69,6 +97,17 @@ class Notebook:
         findings = self._by_model.get((result.case, model_hash(result)), ())
         return _known([f for f in findings if _signature_now(f, signature_id) == signature_id])
 
+    @cached_property
+    def facets_digest(self) -> str:
+        """Changes when a learned facet does, as people's rules may then sort failures anew."""
+        learned = [
+            (key, signature, sorted(known.facets.items()))
+            for key, findings in sorted(self._by_model.items())
+            for signature in sorted({finding.signature for finding in findings})
+            if (known := _known([f for f in findings if f.signature == signature])) and known.facets
+        ]
+        return hashlib.sha256(msgspec.json.encode(learned)).hexdigest()
+
 
 def _signature_now(finding: Finding, likely: str) -> str:
     if finding.signature == likely:
@@ -86,7 +125,7 @@ def _known(findings: list[Finding]) -> Known | None:
         probes=tuple(sorted(probes.values(), key=lambda probe: (probe.rank, probe.probe))),
         blockers=next((fact for fact in facts if isinstance(fact, Blockers)), None),
         bisection=next((fact for fact in facts if isinstance(fact, Bisection)), None),
-        compilers=tuple(dict.fromkeys(f.compiler for f in findings if f.compiler)),
+        compilers=tuple(sorted({finding.compiler for finding in findings} - {""})),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from triage.github.issue import issue_url
+from triage.investigate.verdicts import FOUND_WITH
 from triage.issue_map import IssueRef
 from triage.markdown import clip, code_block, code_span, details, inline_details, link, prose, table
 from triage.reports import phrases
@@ -67,6 +68,7 @@ def _sections(report: Report, summary: Summary, room: _Room) -> Iterator[str]:
     yield "## Buckets"
     yield from _buckets(summary.buckets, room)
     yield from _errors(report, room)
+    yield from _findings(summary.buckets, room)
     yield "## Time per stage"
     yield _times(summary)
 
@@ -149,6 +151,20 @@ def _errors(report: Report, room: _Room) -> Iterator[str]:
     ]
     if blocks:
         yield details("An error from each of the largest buckets", "\n\n".join(blocks))
+
+
+def _findings(buckets: list[BucketRow], room: _Room) -> Iterator[str]:
+    rows = [
+        (name(bucket.title), label, name(line.replace("`", "")))
+        for bucket in buckets
+        for label, text in bucket.findings.items()
+        for line in text.split("\n")
+        if label != FOUND_WITH
+    ]
+    if rows:
+        yield "## Findings"
+        text = table(("bucket", "kind", "finding"), rows[: room.rows])
+        yield text + _left_out(max(len(rows) - room.rows, 0), "finding")
 
 
 def _times(summary: Summary) -> str:

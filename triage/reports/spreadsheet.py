@@ -5,13 +5,14 @@ import io
 import re
 
 from runner.results import Result
+from triage.investigate.verdicts import verdict_lines
 from triage.reports.report import Report
 from triage.reports.summary import case_row
 from triage.text import one_line
 
 _COLUMNS = (
     *("case", "status", "stage", "bucket", "title", "layer", "op", "owners", "issues"),
-    *("change", "seconds", "message"),
+    *("change", "seconds", "message", "verdict"),
 )
 # Where the list separator is a semicolon, a spreadsheet starts a new cell there too.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
@@ -39,6 +40,7 @@ def _cells(report: Report, result: Result) -> dict[str, str]:
             "title": report.scrubber.text(bucket.title),
             "layer": bucket.chosen_layer or failure.layer,
             "op": failure.op or "",
+            "verdict": report.scrubber.text("".join(verdict_lines([failure]))),
             "owners": " ".join(bucket.owners),
             "issues": " ".join(map(str, bucket.issues)),
         }

@@ -13,6 +13,8 @@ from triage.buckets.facets import compare_facets
 from triage.funnel import Funnel, funnel
 from triage.history.cases import CaseChange, Outcome
 from triage.history.diff import BucketChange, Diff
+from triage.investigate.blocker_ranking import rank_buckets
+from triage.investigate.verdicts import finding_fields
 from triage.reports.report import Report
 from triage.snapshots import Snapshot
 
@@ -48,6 +50,8 @@ class BucketRow(Struct, frozen=True):
     shared: str  # What its failures have in common.
     change: str | None  # Against the baseline; None if there is none, or no change.
     delta: int
+    findings: dict[str, str]  # What reduce, probe and bisect showed, by label.
+    unblocks: int | None  # The models that have no other known blocker; None if not examined.
 
 
 class CaseRow(Struct, frozen=True):
@@ -111,11 +115,12 @@ class Summary(Struct, frozen=True):
 def summarize(report: Report) -> Summary:
     diff = report.diff
     changed = {change.bucket.id: change for change in diff.buckets} if diff else {}
+    unblocks = {rank.bucket: len(rank.only) for rank in rank_buckets(report.board)}
     return Summary(
         FORMAT_VERSION,
         _facts(report.snapshot),
         report.board.funnel,
-        [_bucket_row(report, b, changed.get(b.id)) for b in report.board.buckets],
+        [_bucket_row(report, b, changed.get(b.id), unblocks) for b in report.board.buckets],
         _changes(diff) if diff else None,
         _stage_times(report.results),
         [case_row(report, result) for result in report.results],
@@ -152,7 +157,9 @@ def _facts(snapshot: Snapshot) -> RunFacts:
     )
 
 
-def _bucket_row(report: Report, bucket: Bucket, change: BucketChange | None) -> BucketRow:
+def _bucket_row(
+    report: Report, bucket: Bucket, change: BucketChange | None, unblocks: dict[str, int]
+) -> BucketRow:
     return BucketRow(
         id=bucket.id,
         title=report.scrubber.text(bucket.title),
@@ -169,6 +176,8 @@ def _bucket_row(report: Report, bucket: Bucket, change: BucketChange | None) -> 
         shared=compare_facets(bucket.failures).describe_shared(),
         change=change.change if change else None,
         delta=change.delta if change else 0,
+        findings={k: report.scrubber.text(v) for k, v in finding_fields(bucket.failures)},
+        unblocks=unblocks.get(bucket.id),
     )
 
 

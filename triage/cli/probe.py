@@ -1,0 +1,219 @@
+"""`triage probe`: workarounds, and what is behind a model's first failure."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from runner.errors import InputError
+from triage.buckets import Failure
+from triage.buckets.board import Board
+from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.investigate import JobsOption, ModelsOption, NoCacheOption, find_failures, open_lab
+from triage.cli.terminal import Column, echo, print_fields, print_table
+from triage.investigate.blocker_ranking import place_of, rank_buckets
+from triage.investigate.findings import Blockers
+from triage.investigate.verdicts import verdict_lines
+from triage.text import one_line, plural, some
+from triage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from triage.investigate.probe import Probed
+    from triage.investigate.probe_list import Probe
+
+_OUTCOMES = ("passes", "same", "different", "unknown")
+_RANKS_SHOWN = 25
+
+app = typer.Typer()
+
+
+@app.command()
+def probe(
+    context: typer.Context,
+    name: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="CASE|BUCKET", help="With --blockers, the default is every failure."
+        ),
+    ] = None,
+    blockers: Annotated[
+        bool,
+        typer.Option(
+            "--blockers", help="Instead, find every op that fails to lower, and rank them."
+        ),
+    ] = False,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="Only the probes with this in their names; repeatable."),
+    ] = None,
+    flags: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--compile-flag", metavar="FLAG", help="Try this flag instead of the list; repeatable."
+        ),
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only the N quickest cases.")
+    ] = None,
+    list_only: Annotated[bool, typer.Option("--list", help="Name the probes, and stop.")] = False,
+    models: ModelsOption = None,
+    jobs: JobsOption = None,
+    no_cache: NoCacheOption = False,
+    snapshot: SnapshotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Try workarounds on a case or a bucket, and say whose problem it is.
+
+    Example: triage probe buffer-view-too-long
+    """
+    workspace = workspace_of(context)
+    if blockers and (only or flags or list_only):
+        raise InputError(
+            "--blockers runs no probes, so it takes no --only, --compile-flag or --list"
+        )
+    probes = [] if blockers else _chosen_probes(workspace, only or [], flags or [])
+    if list_only:
+        _print_list(probes, as_json)
+        return
+    if name is None and not blockers:
+        raise InputError("say what to probe: a case or a bucket; `triage buckets` lists them")
+    from triage.investigate.blockers import find_blockers
+    from triage.investigate.probe import probe as run_probes
+
+    board = Board.open(workspace, snapshot)
+    failures = list(board.failures.values()) if name is None else find_failures(board, name)[1]
+    quickest = sorted(failures, key=lambda failure: failure.result.seconds)[:limit]
+    results = sorted((failure.result for failure in quickest), key=lambda result: result.case)
+    with open_lab(workspace, board, models, jobs, no_cache) as lab:
+        found = find_blockers(lab, results) if blockers else run_probes(lab, results, probes)
+    after = board.relearned()
+    if isinstance(found, dict):
+        _report_blockers(after, found, as_json)
+    elif as_json:
+        print_json([_probe_json(one) for one in found])
+    else:
+        _print_outcomes(found)
+        _print_verdict(board, after, failures)
+
+
+def _chosen_probes(workspace: Workspace, only: list[str], flags: list[str]) -> list["Probe"]:
+    from triage.investigate.probe_list import Probe, choose_probes, load_probes
+
+    listed = load_probes(workspace)
+    if not (only or flags):
+        return listed
+    by_label = {one.label: one for one in listed}
+    tried = [Probe(compile_flags=(flag,)) for flag in flags]
+    chosen = [*choose_probes(listed, only), *(by_label.get(one.label, one) for one in tried)]
+    return list({one.label: one for one in chosen}.values())
+
+
+def _print_list(probes: Sequence["Probe"], as_json: bool) -> None:
+    if as_json:
+        print_json([msgspec.structs.asdict(one) | {"name": one.label} for one in probes])
+    for one in () if as_json else probes:
+        echo(one_line(one.label))
+
+
+def _probe_json(one: "Probed") -> dict[str, object]:
+    found = one.found
+    return {
+        "case": one.case,
+        "probe": found.probe,
+        "outcome": found.outcome,
+        "detail": found.detail,
+        "verdict": found.verdict or None,
+        "layer": found.layer,
+    }
+
+
+def _print_outcomes(found: Sequence["Probed"]) -> None:
+    if len({one.case for one in found}) == 1:
+        columns = [Column("probe", least=24), Column("outcome"), Column("", least=16, style="dim")]
+        print_table(columns, ([p.probe, p.outcome, p.detail] for _, p in found))
+        return
+    counts = Counter((p.probe, p.outcome) for _, p in found)
+    names = dict.fromkeys(p.probe for _, p in sorted(found, key=lambda one: one.found.rank))
+    print_table(
+        [Column("probe", least=24), *(Column(outcome, right=True) for outcome in _OUTCOMES)],
+        ([name, *(counts[name, outcome] or "" for outcome in _OUTCOMES)] for name in names),
+    )
+
+
+def _print_verdict(before: Board, after: Board, failures: Sequence[Failure]) -> None:
+    now = [after.failures[failure.result.case] for failure in failures]
+    case = failures[0].result.case
+    if len(failures) == 1:
+        old, new = failures[0].layer, now[0].layer
+    else:
+        old, new = before.bucket_of[case].layer, after.bucket_of[case].layer
+    verdict = "\n".join(verdict_lines(now)) or f"no probe bears on a failure at {now[0].stage}"
+    echo()
+    print_fields([("layer", f"{new}, not {old}" if new != old else new), ("verdict", verdict)])
+
+
+def _report_blockers(board: Board, found: dict[str, Blockers], as_json: bool) -> None:
+    if as_json:
+        print_json([_blockers_json(board, case, blockers) for case, blockers in found.items()])
+    elif len(found) == 1:
+        _print_blockers(board, *next(iter(found.items())))
+    elif found:
+        _print_ranking(board, found)
+    else:
+        tell(f"Nothing to examine: no such failure in {board.snapshot.id} has a model to read.")
+
+
+def _blockers_json(board: Board, case: str, found: Blockers) -> dict[str, object]:
+    """`same` says that the failure which shows is the only one known."""
+    rows = [
+        msgspec.structs.asdict(b) | {"bucket": place_of(board, board.failures[case], b).bucket_id}
+        for b in found.found
+    ]
+    others = any(row["bucket"] != board.bucket_of[case].id for row in rows)
+    return {
+        "case": case,
+        "probe": "blockers",
+        "outcome": "different" if others else "unknown" if found.untested else "same",
+        "blockers": rows,
+        "tested": found.tested,
+        "untested": found.untested,
+    }
+
+
+def _print_blockers(board: Board, case: str, found: Blockers) -> None:
+    failure = board.failures[case]
+    places = [(b, place_of(board, failure, b)) for b in found.found]
+    own = board.bucket_of[case].id
+    print_table(
+        [Column("nodes", right=True), Column("op"), Column(""), Column("bucket", least=24)],
+        ([b.nodes, b.op, "first" * (at.bucket_id == own), at.title] for b, at in places),
+    )
+    if "compile" in failure.result.passed:
+        echo(f"{one_line(case)} compiles, so all of its ops lower.")
+        return
+    if not places:
+        echo(f"No node fails to lower on its own; the failure is {failure.signature.title}.")
+    untested = f" Could not test some of {some(list(found.untested), 12)}." * bool(found.untested)
+    echo((f"Tested {plural(found.tested, 'kind')} of node.{untested}", "dim"))
+
+
+def _print_ranking(board: Board, found: dict[str, Blockers]) -> None:
+    ranks = [rank for rank in rank_buckets(board) if not found.keys().isdisjoint(rank.blocks)]
+    columns = [Column(title, right=True) for title in ("only", "blocks", "first")]
+    print_table(
+        [*columns, Column("bucket", least=36)],
+        ([len(r.only), len(r.blocks), r.first, r.title] for r in ranks[:_RANKS_SHOWN]),
+    )
+    notes = [
+        "only: models with no other known blocker; blocks: all that need the fix; "
+        "first: those that fail here now."
+    ]
+    if (more := len(ranks) - _RANKS_SHOWN) > 0:
+        notes.append(f"And {more:,} more; see `triage buckets --sort unblocks`.")
+    if partly := sum(bool(blockers.untested) for blockers in found.values()):
+        notes.append(f"{plural(partly, 'model')} had nodes that could not be tested.")
+    echo()
+    for note in notes:
+        echo((note, "dim"))

@@ -1,0 +1,98 @@
+"""What probe, blockers and bisect share: many cases at once, with progress and a way to stop."""
+
+import shutil
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from runner.manifest import MANIFEST
+from runner.results import Result
+from runner.sources.progress import SourceObserver
+from runner.sources.syntax import is_pytorch
+from triage.investigate.subject import MissingModelError, Subject, Subjects
+from triage.investigate.trial import Trials
+from triage.snapshots import Snapshot
+from triage.text import plural
+from triage.workspace import Workspace
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Observer(SourceObserver):
+    """Hears of progress, from any thread. This one ignores it."""
+
+    def advanced(self, done: int, total: int, what: str) -> None:
+        pass
+
+
+class NotPreparedError(Exception):
+    """A case's model could not be read. The message says why."""
+
+
+@dataclass(frozen=True)
+class Lab:
+    """Where experiments run. Once `cancel` is set they raise `trial.CancelledError`."""
+
+    workspace: Workspace
+    snapshot: Snapshot
+    models: Sequence[str] = ()  # Sources for a snapshot that lacks its models.
+    jobs: int | None = None
+    use_cache: bool = True
+    observer: Observer = field(default_factory=Observer)
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+    @cached_property
+    def subjects(self) -> Subjects:
+        return Subjects(self.workspace, self.snapshot, self.models, self.observer, self.use_cache)
+
+    def trials(self) -> Trials:
+        return Trials(self.workspace, self.jobs, self.cancel)
+
+    def available(self, results: Iterable[Result]) -> list[Subject]:
+        """Those whose models are at hand. Raises `MissingModelError` only if none is."""
+        found, missing = [], []
+        for result in results:
+            try:
+                found.append(self.subjects.of(result))
+            except MissingModelError as error:
+                missing.append(error)
+        if missing and not found:
+            raise missing[0]
+        if missing:
+            self.observer.tell(f"Leaving out {plural(len(missing), 'case')}: {missing[0]}")
+        return found
+
+
+def in_parallel(
+    trials: Trials, work: Callable[[T], U], items: Iterable[T]
+) -> Iterator[tuple[T, U]]:
+    """For work that does more than one trial. Results come as they finish."""
+    with ThreadPoolExecutor(trials.jobs) as pool:
+        try:
+            futures = {pool.submit(work, item): item for item in items}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        except BaseException:
+            trials.cancel.set()  # Or the pool would wait for the compilers that are running.
+            pool.shutdown(cancel_futures=True)
+            raise
+
+
+@contextmanager
+def prepared(trials: Trials, subject: Subject) -> Iterator[Path]:
+    """A case folder with the subject's model and inputs, downloaded or exported if need be."""
+    variant = subject.vary(until="export" if is_pytorch(subject.case.source) else "setup")
+    trial = trials.run(variant, keep_files=True)
+    try:
+        if not (trial.folder and (trial.folder / MANIFEST).is_file()):
+            raise NotPreparedError(trial.why or subject.signature.title)
+        yield trial.folder
+    finally:
+        if trial.folder:
+            shutil.rmtree(trial.folder, ignore_errors=True)

@@ -1,0 +1,197 @@
+"""Trying what a triager would on some failures, and saving what each attempt showed."""
+
+import dataclasses
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from runner.case import FLAG_FIELDS, Options
+from runner.errors import TriageError
+from runner.results import STAGES, Result
+from runner.targets import find_target
+from runner.toolchain.toolchain import Toolchain
+from triage.investigate.batch import Lab, NotPreparedError, in_parallel, prepared
+from triage.investigate.findings import UNCHANGED, ProbeOutcome, record
+from triage.investigate.probe_list import Meaning, Probe, load_probes
+from triage.investigate.subject import Subject
+from triage.investigate.trial import Trial, Trials
+
+_CONTROL_VERDICTS = {
+    "passes": "did not fail when it was run again unchanged",
+    "different": "failed in another way when it was run again unchanged",
+    "unknown": "could not be run again",
+}
+
+
+class Probed(NamedTuple):
+    case: str
+    found: ProbeOutcome
+
+
+def probe(
+    lab: Lab, results: Sequence[Result], probes: Sequence[Probe] | None = None
+) -> list[Probed]:
+    """By case, then in the order of the list. Each outcome is saved as soon as it is known.
+
+    A probe that can't bear on a case is left out. So is every probe of a case that does not fail
+    as it did when nothing is changed, since they would all get the credit.
+    """
+    listed = load_probes(lab.workspace)
+    probes = listed if probes is None else probes
+    ranks = {one.label: rank for rank, one in enumerate(listed, 1)}
+    subjects, found = lab.available(results), []
+    with lab.trials() as trials:
+        sound = set()
+        for done, trial in enumerate(trials.run_all(s.up_to_failure() for s in subjects), 1):
+            result, control = trial.variant.result, _control(trial)
+            record(lab.snapshot, result, control)
+            lab.observer.advanced(
+                done, len(subjects), f"{result.case}, {UNCHANGED}: {trial.outcome}"
+            )
+            if trial.outcome == "same":
+                sound.add(result.case)
+            else:
+                found.append(Probed(result.case, control))
+        work = [(s, p) for s in subjects if s.result.case in sound for p in probes if applies(p, s)]
+        bench = _Bench(lab, trials, [one for _, one in work])
+        for done, ((subject, one), outcome) in enumerate(in_parallel(trials, bench.run, work), 1):
+            case = subject.result.case
+            if outcome:
+                outcome = _portable(replace(outcome, rank=ranks.get(one.label, 0)), subject)
+                record(lab.snapshot, subject.result, outcome)
+                found.append(Probed(case, outcome))
+            told = outcome.outcome if outcome else "does not apply"
+            lab.observer.advanced(done, len(work), f"{case}, {one.label}: {told}")
+    return sorted(found, key=lambda one: (one.case, one.found.rank, one.found.probe))
+
+
+def applies(one: Probe, subject: Subject) -> bool:
+    """Whether a probe changes anything on the way to a failure."""
+    result, settings = subject.result, subject.settings
+    stage = result.stage or "setup"
+    if stage == "reference" or (one.stages and stage not in one.stages):
+        return False
+    if STAGES.index(stage) < STAGES.index(one.first_stage):
+        return False
+    if (one.route or settings.route) == "refback" and (one.compile_flags or one.target):
+        return False
+    given = {flag for field in FLAG_FIELDS for flag in _flags_of(subject, field)}
+    if one.only_if_set and not {*map(_flag_name, given)} & {*map(_flag_name, one.flags)}:
+        return False
+    opset = result.opset or (result.model.opset if result.model else None) or 0
+    backend = find_target(one.target, {})[1].compile_flags if one.target else ()
+    static_already = one.rewrite == "static-shapes" and result.model and not result.model.dynamic
+    return any(
+        (
+            not given.issuperset((*one.flags, *backend)),
+            (one.opset or 0) > opset,
+            one.route not in (None, settings.route),
+            one.rewrite and not static_already,
+            one.iree or one.torch_mlir,
+        )
+    )
+
+
+def read_outcome(one: Probe, trial: Trial) -> ProbeOutcome:
+    """What a trial of a probe means."""
+    subject = trial.variant
+    fails_in = trial.result.stage if trial.result and trial.signature else None
+    other = trial.signature.id if trial.signature and trial.outcome == "different" else ""
+    if trial.outcome in ("same", "different") and one.answers_in and fails_in not in one.answers_in:
+        why = f"it failed at {fails_in}: {trial.why or subject.signature.title}"
+        return ProbeOutcome(one.label, "unknown", why)
+    found = ProbeOutcome(one.label, trial.outcome, trial.why, other)
+    if subject.result.flaky:
+        return found  # A change may be luck.
+
+    def fits(meaning: Meaning) -> bool:
+        tests = (
+            (meaning.outcome, trial.outcome),
+            (meaning.stages, subject.result.stage),
+            (meaning.layers, subject.signature.layer),
+            (meaning.fails_in, fails_in),
+        )
+        return all(not wanted or value in wanted for wanted, value in tests)
+
+    meaning = next(filter(fits, one.means), Meaning(()))
+    passes = trial.outcome == "passes"
+    plain = f"passes with `{one.label}`" if passes else ""
+    verdict = " ".join(meaning.verdict.split()) or plain
+    return replace(found, cures=passes and one.workaround, verdict=verdict, layer=meaning.layer)
+
+
+class _Bench:
+    """Turns a probe into a variant, and tries it."""
+
+    def __init__(self, lab: Lab, trials: Trials, probes: Sequence[Probe]) -> None:
+        self._root, self._trials = lab.workspace.root, trials
+        self._toolchains: dict[tuple[str, str], Toolchain | TriageError] = {}
+        for choice in {(p.iree, p.torch_mlir) for p in probes if p.iree or p.torch_mlir}:
+            try:
+                self._toolchains[choice] = lab.subjects.toolchain(*map(self._place, choice))
+            except TriageError as error:
+                self._toolchains[choice] = error
+
+    def run(self, work: tuple[Subject, Probe]) -> ProbeOutcome | None:
+        """None if it turns out that there is nothing to change."""
+        subject, one = work
+        try:
+            variant = self._variant(subject, one)
+            if not one.rewrite:
+                return read_outcome(one, self._trials.run(variant))
+            from triage.investigate.probe_rewrites import rewrite
+
+            with tempfile.TemporaryDirectory(dir=self._trials.scratch) as scratch:
+                with prepared(self._trials, subject) as folder:
+                    model = rewrite(one.rewrite, folder, Path(scratch))
+                return model and read_outcome(one, self._trials.run(variant.vary(model=model)))
+        except (NotPreparedError, TriageError) as error:
+            return ProbeOutcome(one.label, "unknown", str(error))
+
+    def _variant(self, subject: Subject, one: Probe) -> Subject:
+        toolchain = self._toolchains.get((one.iree, one.torch_mlir), subject.settings.toolchain)
+        if isinstance(toolchain, TriageError):
+            raise toolchain
+        variant = subject.vary(
+            options=Options(opset=one.opset),
+            target=one.target or None,
+            route=one.route,
+            toolchain=toolchain,
+        )
+        for field in FLAG_FIELDS:
+            flags = [f.replace("${WORKSPACE}", str(self._root)) for f in getattr(one, field)]
+            variant = _with_flags(variant, field, flags)
+        return variant
+
+    def _place(self, choice: str) -> str | None:
+        folder = self._root / Path(choice).expanduser()
+        return (str(folder) if folder.is_dir() else choice) if choice else None
+
+
+def _with_flags(subject: Subject, field: str, flags: list[str]) -> Subject:
+    """They replace the case's own of the same name, as tools differ on which of two wins."""
+    names = set(map(_flag_name, flags))
+    kept = [flag for flag in getattr(subject.case.options, field) if _flag_name(flag) not in names]
+    options = replace(subject.case.options, **{field: (*kept, *flags)})
+    return dataclasses.replace(subject, case=replace(subject.case, options=options))
+
+
+def _flags_of(subject: Subject, field: str) -> tuple[str, ...]:
+    return (*getattr(subject.settings.target, field), *getattr(subject.case.options, field))
+
+
+def _flag_name(flag: str) -> str:
+    return flag.partition("=")[0].lstrip("-")
+
+
+def _control(trial: Trial) -> ProbeOutcome:
+    verdict = _CONTROL_VERDICTS.get(trial.outcome, "")
+    detail = trial.why if trial.outcome != "passes" else ""
+    return _portable(ProbeOutcome(UNCHANGED, trial.outcome, detail, verdict=verdict), trial.variant)
+
+
+def _portable(outcome: ProbeOutcome, subject: Subject) -> ProbeOutcome:
+    return replace(outcome, detail=" ".join(subject.settings.folders.text(outcome.detail).split()))
