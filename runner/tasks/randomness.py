@@ -7,7 +7,7 @@ from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
 from runner.tasks.graphs import constants, nested_nodes
 from runner.tasks.tensors import Array
 
-_RANDOM_OPS = frozenset(
+RANDOM_OPS = frozenset(
     (
         "Bernoulli",
         "Multinomial",
@@ -35,7 +35,7 @@ def random_outputs(model: ModelProto, inputs: Mapping[str, Array]) -> set[str]:
         if node.op_type == "Dropout" and len(node.input) > 2 and node.input[2]:
             ratio, training = node.input[1:3]
             return not (known_zero(ratio) or known_zero(training))
-        return node.op_type in _RANDOM_OPS
+        return node.op_type in RANDOM_OPS
 
     tainted: set[str] = set()
     for node in model.graph.node:

@@ -6,7 +6,7 @@ import queue
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass
 from functools import partial
@@ -156,7 +156,7 @@ class Trials:
         return pending.abandoned or self._closed or self.cancel.is_set()
 
     def _work(self) -> None:
-        stopping = _Stopping()
+        stopping = Stopping()
         launcher = Launcher(stopping)
         try:
             while pending := self._waiting.get():
@@ -208,12 +208,12 @@ class Trials:
             self._memory[pending] = needed
 
 
-class _Stopping(threading.Event):
-    """Lets one launcher, which is slow to start, serve trials that are stopped one by one."""
+class Stopping(threading.Event):
+    """Lets one launcher, which is slow to start, serve work that is stopped piece by piece."""
 
-    def __init__(self) -> None:
+    def __init__(self, check: Callable[[], bool] = lambda: False) -> None:
         super().__init__()
-        self.check = partial(bool, False)
+        self.check = check
 
     def is_set(self) -> bool:
         return self.check()
