@@ -69,6 +69,9 @@ def test_track_creates_its_issue_once(team, hub, triage):
     assert triage("track", REPO, "--create").out == f"{REPO}#1\n"
     assert hub.get(f"{REPO}#1")["title"] == "Tracker: zoo failures"
     assert "onnx.Expand" in hub.text(f"{REPO}#1")
+    hub.edit(f"{REPO}#1", state="closed")
+    (tracker,) = issue_map.load(team.workspace).trackers
+    assert tracking.create_tracker_issue(team.workspace, team.client(), tracker, None).number == 2
 
 
 def test_tracking_again_changes_only_what_is_given(team):

@@ -123,7 +123,7 @@ def test_routes_pick_the_repository_and_suggest_an_owner(team, hub):
     ]
     issue = team.file("Expand")
     assert [label["name"] for label in hub.get(issue)["labels"]] == ["onnx"]
-    assert hub.assignees(issue) == []
+    assert hub.assignees(issue) == [] and "triage assign" in team.notes
 
 
 def test_likely_duplicates_come_from_every_configured_repository(team, hub):

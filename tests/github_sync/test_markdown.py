@@ -82,7 +82,7 @@ PIECES = [
     ),
 ]
 hostile = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=10).map("".join)
-ACTED_ON = re.compile(r"@\w|#\d|GH-\d|deadbee1|:smile:")
+ACTED_ON = re.compile(r"@\w|#\d|GH-\d|\bdeadbee1\b|:smile:")
 
 
 class Page(HTMLParser):

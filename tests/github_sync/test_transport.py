@@ -9,7 +9,7 @@ from runner.errors import InputError
 from tests.github_sync.emulator.proxy import HANG_UP, Response, refusal
 from tests.github_sync.team import REPO, broken
 from triage.github import access
-from triage.github.errors import UnusableError
+from triage.github.errors import GitHubError, UnusableError
 from triage.issue_map import IssueRef
 
 SERVER_TIME = 1_000_000_000  # Far from this machine's clock.
@@ -119,6 +119,13 @@ def test_a_server_that_is_down_ends_the_sync_soon(team, hub, tracker, answer):
     with pytest.raises(UnusableError, match="giving up"):
         team.plan()
     assert len(hub.proxy.requests) == 9
+
+
+def test_a_server_that_is_not_github_gets_a_message(team, hub, tracker):
+    hub.proxy.hooks.append(lambda *_: Response(200, {"hello": "world"}))
+    assert "check GITHUB_API_URL" in team.sync(problems=1).problems[0]
+    with pytest.raises(GitHubError, match="check GITHUB_API_URL"):
+        team.draft("Expand")
 
 
 def test_a_wrong_or_weak_token_is_told_the_permission(team, hub, tracker, monkeypatch):

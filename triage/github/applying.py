@@ -16,7 +16,7 @@ from triage import issue_map
 from triage.github import map_edits
 from triage.github.client import Client
 from triage.github.errors import UnusableError
-from triage.github.issue import IssueState
+from triage.github.issue import IssueState, issue_url
 from triage.github.known import remember
 from triage.github.owners import canonical, with_refused, without
 from triage.github.plan import Filing, IssueUpdate, Plan, TrackerUpdate
@@ -120,7 +120,8 @@ class _Job:
             raise TriageError("no [[route]] gives a repository for it")
         ref = self.writer.create(filing).ref
         self.outcome.filed.append(ref)
-        self._did(f"{ref}: {'found again' if filing.existing else 'filed'}: {filing.title}")
+        verb = "found again" if filing.existing else "filed"
+        self._did(f"{ref}: {verb} {filing.title} at {issue_url(ref)}")
         if not (bucket := filing.bucket):
             return
         # The link is saved last, so that whatever is interrupted is adopted and finished.
@@ -130,6 +131,11 @@ class _Job:
             self._assign_first_owners(ref, bucket.owners)
         issue_map.link(self.workspace, bucket, [ref], managed=True)
         self.filed[bucket.id] = ref
+        if filing.suggested:
+            owners = " ".join(filing.suggested)
+            self.outcome.notes.append(
+                f"{ref}: the route suggests `triage assign {bucket.id} {owners}`"
+            )
 
     def _assign_first_owners(self, ref: IssueRef, owners: tuple[str, ...]) -> None:
         issue = self.writer.touched[ref]

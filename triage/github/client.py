@@ -26,6 +26,7 @@ PAGE_SIZE = 100
 _DUPLICATE_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { duplicateOf { url } } } }"""
 _DUPLICATE_COMMENT = re.compile(r"^\s*duplicate of:?\s+(\S*\d)", re.IGNORECASE | re.MULTILINE)
+_NOT_GITHUB = "the server did not answer as GitHub's API does; check GITHUB_API_URL"
 _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
@@ -47,7 +48,7 @@ class Client:
     def login(self) -> str:
         """Whose token this is."""
         try:
-            return str(self.transport.read("/user").data["login"])
+            return _field(self.transport.read("/user"), "login", str)
         except GitHubError as error:
             if error.status != 403:
                 raise
@@ -86,14 +87,15 @@ class Client:
 
     def search(self, repo: str, words: str) -> list[IssueState]:
         reply = self.transport.read("/search/issues", {"q": f"{words} repo:{repo} is:issue"})
-        return [_issue_in(reply, item) for item in reply.data["items"]]
+        return [_issue_in(reply, item) for item in _field(reply, "items", list)]
 
     def current_name(self, repo: str) -> str:
         """A renamed repository takes no new issue under its old name."""
-        data = self.transport.read(f"/repos/{repo}").data
-        if data.get("archived") or data.get("has_issues") is False:
+        reply = self.transport.read(f"/repos/{repo}")
+        name = _field(reply, "full_name", str)
+        if reply.data.get("archived") or reply.data.get("has_issues") is False:
             raise GitHubError("it is archived, or has issues switched off")
-        return str(data["full_name"])
+        return name
 
     def comments(self, ref: IssueRef) -> list[Comment]:
         return [
@@ -172,7 +174,7 @@ class Client:
         while True:
             reply = self.transport.read(path, query)
             if not isinstance(reply.data, list):
-                raise GitHubError(f"{self.transport.url} did not answer as GitHub's API does")
+                raise GitHubError(_NOT_GITHUB)
             yield reply
             following = re.search(r'<([^>]*)>;\s*rel="next"', reply.headers.get("link", ""))
             if not following or not reply.data:
@@ -199,9 +201,16 @@ def _path(ref: IssueRef) -> str:
     return f"/repos/{ref.repo}/issues/{ref.number}"
 
 
+def _field(reply: "Reply", key: str, kind: type[T]) -> T:
+    value = reply.data.get(key) if isinstance(reply.data, dict) else None
+    if not isinstance(value, kind):
+        raise GitHubError(_NOT_GITHUB)
+    return value
+
+
 def _issue_in(reply: "Reply", item: Any = None) -> IssueState:
     try:
         issue = parse_issue(item or reply.data, reply.time)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise GitHubError("the server's answer is not an issue; check GITHUB_API_URL") from error
+        raise GitHubError(_NOT_GITHUB) from error
     return issue if item else replace(issue, read_at=reply.time)

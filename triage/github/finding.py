@@ -27,7 +27,7 @@ def believed_authors(client: Client, others: Iterable[str]) -> tuple[str, ...]:
 def find_filed(client: Client, repo: str, key: str, others: Iterable[str]) -> IssueState | None:
     """The issue with `key` in its marker. Search lags by minutes, so it is not used."""
     authors = believed_authors(client, others)
-    # The newest first: one that the list showed meanwhile would otherwise slip between the two.
+    # In this order, an issue that the list begins to show meanwhile can't slip between the two.
     candidates = [*_unlisted(client, repo), *_written_by(client, repo, authors)]
     ours = [
         issue
@@ -35,6 +35,7 @@ def find_filed(client: Client, repo: str, key: str, others: Iterable[str]) -> Is
         if issue.author.lower() in authors
         and not issue.is_pull_request
         and issue.label != "duplicate"
+        and (issue.is_open or not is_tracker(issue.body or ""))  # A closed one was retired.
         and was_filed_as(issue.body or "", key)
     ]
     return min(ours, key=lambda issue: (not issue.is_open, issue.ref.number), default=None)
