@@ -18,6 +18,7 @@ from triage.cli import (
     history,
     importing,
     probe,
+    reduce,
     report,
     run,
     upkeep,
@@ -32,7 +33,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (run, importing, browse, history, curate, probe, bisect, github, report, upkeep):
+for module in (
+    run,
+    importing,
+    browse,
+    history,
+    curate,
+    reduce,
+    probe,
+    bisect,
+    github,
+    report,
+    upkeep,
+):
     app.add_typer(module.app)
 
 

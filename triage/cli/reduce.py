@@ -1,0 +1,157 @@
+"""`triage reduce`: the smallest model that still fails in the same way."""
+
+import dataclasses
+import math
+import re
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from runner.errors import InputError
+from triage.buckets.board import Board
+from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.investigate import JobsOption, ModelsOption, NoCacheOption, find_failures, open_lab
+from triage.cli.terminal import print_fields
+from triage.text import plural
+
+if TYPE_CHECKING:
+    from triage.investigate.batch import Lab
+    from triage.investigate.reduce.reduction import Reduction
+
+_INTERRUPTED = 130
+_SECONDS_PER = {"": 1, "s": 1, "m": 60, "h": 3600}
+_REMINDER_SECONDS = 30
+
+app = typer.Typer()
+
+
+@app.command()
+def reduce(
+    context: typer.Context,
+    name: Annotated[
+        str, typer.Argument(metavar="CASE|BUCKET", help="For a bucket, its cheapest case is used.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="DIR", help="Put a copy of the reproducer here."),
+    ] = None,
+    budget: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="Stop searching after this long, such as 90s or 5m. "
+            "Default: 10m, or 20 times what the case takes.",
+        ),
+    ] = None,
+    iree: Annotated[
+        str | None,
+        typer.Option(metavar="VERSION|PATH", help="Use this IREE release or build folder."),
+    ] = None,
+    models: ModelsOption = None,
+    jobs: JobsOption = None,
+    no_cache: NoCacheOption = False,
+    snapshot: SnapshotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Cut a failing model down to a minimal reproducer, and check that it is the same bug.
+
+    Ctrl-C keeps the best result so far.
+
+    Example: triage reduce light_squeezenet_small_stack -o repro
+    """
+    seconds = None if budget is None else _parse_time(budget)
+    workspace = workspace_of(context)
+    board = Board.open(workspace, snapshot)
+    results = [failure.result for failure in find_failures(board, name)[1]]
+    with open_lab(workspace, board, models, jobs, no_cache) as lab:
+        from triage.investigate.reduce.reduction import reduce_failure
+        from triage.investigate.trial import CancelledError
+
+        folder = output and output.expanduser().absolute()
+        try:
+            with _interrupts_set(lab.cancel):
+                reduction = reduce_failure(_logging_steps(lab), results, folder, seconds, iree)
+        except CancelledError:
+            tell("Stopped before the failure was reproduced, so nothing was written.")
+            raise typer.Exit(_INTERRUPTED) from None
+    if as_json:
+        print_json(reduction)
+    else:
+        _print(reduction)
+    if lab.cancel.is_set():
+        raise typer.Exit(_INTERRUPTED)
+    if not reduction.confirmed:
+        raise typer.Exit(1)
+
+
+def _parse_time(text: str) -> float:
+    match = re.fullmatch(r"\s*(\d+(?:\.\d*)?|\.\d+)\s*(?:([smh])(?:ec|in)?)?\s*", text.lower())
+    if not match or not 0 < float(match[1]) < math.inf:
+        raise InputError(f"--budget {text!r} is not a time; write it like 90s, 5m or 1h")
+    return float(match[1]) * _SECONDS_PER[match[2] or ""]
+
+
+@contextmanager
+def _interrupts_set(cancel: threading.Event) -> Iterator[None]:
+    """The first Ctrl-C asks for the best result so far. A second one gives up on that."""
+
+    def stop(number: int, frame: object) -> None:
+        if cancel.is_set():
+            raise KeyboardInterrupt
+        cancel.set()
+
+    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _logging_steps(lab: "Lab") -> "Lab":
+    """A reduction has no total to count up to, so each step and each gain gets a line."""
+    from triage.cli.run_progress import clock
+    from triage.investigate.batch import Observer
+
+    began, shown = time.monotonic(), lab.observer
+
+    class Steps(Observer):
+        last, last_time = "", 0.0
+
+        def tell(self, message: str) -> None:
+            shown.tell(message)
+
+        def downloading(self, name: str, done: int, total: int | None) -> None:
+            shown.downloading(name, done, total)
+
+        def advanced(self, done: int, total: int, what: str) -> None:
+            now = time.monotonic() - began
+            if what != self.last or now - self.last_time > _REMINDER_SECONDS:
+                self.last, self.last_time = what, now
+                shown.tell(f"[{clock(now)}, {plural(done, 'trial')}] {what}")
+
+    return dataclasses.replace(lab, observer=Steps())
+
+
+def _print(reduction: "Reduction") -> None:
+    folder = Path(reduction.folder)
+    if folder.is_relative_to(Path.cwd()):
+        folder = folder.relative_to(Path.cwd())
+    effort = f"{plural(reduction.trials, 'trial')}, {reduction.seconds:.0f} s"
+    fields = [
+        ("case", reduction.case),
+        ("failure", reduction.title),
+        ("nodes", f"{reduction.original_nodes:,} → {reduction.nodes:,} ({effort})"),
+        ("op", reduction.op or ""),
+        ("folder", str(folder)),
+        ("files", " ".join(reduction.files)),
+        ("checked", "repro.sh shows the same failure" if reduction.confirmed else "no"),
+        ("note", "\n".join(reduction.notes)),
+    ]
+    print_fields([(label, text) for label, text in fields if text])

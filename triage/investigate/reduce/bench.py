@@ -1,0 +1,79 @@
+"""Scratch space, and child processes for the work between trials."""
+
+import itertools
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import onnx
+from msgspec.structs import replace
+from onnx import ModelProto
+
+from runner.case import DEFAULT_TIMEOUT
+from runner.isolation.launcher import Ending, Launcher, Limits, StoppedError
+from runner.toolchain.tool import Tool
+from triage.investigate.reduce.store import Store
+from triage.investigate.subject import Subject
+from triage.investigate.trial import CancelledError, Stopping
+
+
+class UnfitError(Exception):
+    """This candidate can't be made into a valid model, so it is passed over."""
+
+
+class Bench:
+    """Once `stops()` is true, whatever is running is ended and raises `CancelledError`."""
+
+    def __init__(self, subject: Subject, scratch: Path, stops: Callable[[], bool]) -> None:
+        options, settings = subject.case.options, subject.settings
+        self.stops = stops
+        self.limits = Limits(
+            options.timeout or DEFAULT_TIMEOUT, options.memory_bytes or settings.memory
+        )
+        # A case's limits may be its very failure, and are not meant for our own work.
+        self._own_limits = Limits(max(self.limits.seconds, DEFAULT_TIMEOUT), settings.memory)
+        self._tasks = replace(
+            settings.toolchain.harness, entry="triage.investigate.reduce.tasks:main", preload=()
+        )
+        self._scratch = scratch
+        self._numbers = itertools.count()
+        self._launcher = Launcher(Stopping(lambda: self.stops()))
+
+    def close(self) -> None:
+        self._launcher.close()
+
+    def new_folder(self) -> Path:
+        folder = self._scratch / f"work-{next(self._numbers)}"
+        folder.mkdir()
+        return folder
+
+    def run(
+        self, tool: Tool, args: Sequence[str], folder: Path, limits: Limits | None = None
+    ) -> tuple[Ending, bytes]:
+        log = self._scratch / "bench.log"
+        try:
+            ending = self._launcher.run(tool, args, folder, log, limits or self._own_limits)
+        except StoppedError:
+            self._launcher.close()  # This is what ends the child.
+            self._launcher = Launcher(Stopping(lambda: self.stops()))
+            raise CancelledError from None
+        return ending, log.read_bytes()
+
+    def survey(
+        self, model: ModelProto | Path, opset: int | None = None, inline: bool = False
+    ) -> ModelProto:
+        folder = self.new_folder()
+        source, target = model if isinstance(model, Path) else folder / "given", folder / "surveyed"
+        if isinstance(model, ModelProto):
+            source.write_bytes(model.SerializeToString())
+        details = json.dumps({"opset": opset, "inline": inline})
+        ending, log = self.run(self._tasks, ("survey", str(source), str(target), details), folder)
+        if ending.exit_code or ending.limit:
+            lines = log.decode(errors="replace").strip().splitlines() or ["onnx crashed"]
+            raise UnfitError(lines[-1])
+        return onnx.load_model_from_string(target.read_bytes())
+
+    def trace(self, model: Path, store: Store, wanted: Sequence[str], seconds: float) -> None:
+        """What the reference can't compute is simply not in the store afterwards."""
+        args = ("trace", str(model), str(store.folder), json.dumps(wanted))
+        self.run(self._tasks, args, store.folder, self._own_limits._replace(seconds=seconds))

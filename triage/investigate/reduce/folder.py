@@ -1,0 +1,106 @@
+"""The reproducer's folder: what goes into it, and putting it in place without harming anything."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from runner.errors import InputError
+from runner.files import read_text, scratch_beside, write_atomic
+from runner.manifest import MODEL
+from runner.stages.importing import IR
+from runner.stored_data import DATA_FOLDER
+from runner.tasks.tensors import Array
+from triage.investigate.reduce.case_files import CaseFiles
+from triage.investigate.reduce.commands import REFBACK, files_in_flags
+from triage.investigate.reduce.piece import save_tensors
+
+FORMAT_VERSION = 1
+INDEX = "reproducer.json"
+
+# Whatever a reproducer may hold, or its script may write.
+_OUR_NAMES = re.compile(
+    rf"model\.(?:onnx|onnx\.data|mlir|vmfb)|model_params\.irpa|(?:linalg|llvm|dispatch)\.mlir"
+    rf"|repro\.sh|reproducer\.json|error\.txt|refback\.py|{DATA_FOLDER}|flag_\d+_.*"
+    r"|(?:input|expected|output)_\d+\.(?:bin|npy)"
+)
+
+
+class Index(Struct, frozen=True, kw_only=True):
+    """The stored form of `reproducer.json`. It marks a folder as one that may be replaced."""
+
+    version: int = FORMAT_VERSION
+    case: str
+    signature: str  # Of the failure that was reduced.
+    own_signature: str  # The reproducer's. It differs only for wrong values.
+    nodes: int
+    original_nodes: int
+    files: tuple[str, ...] = ()
+
+
+def read_index(folder: Path) -> Index | None:
+    try:
+        return msgspec.json.decode(read_text(folder / INDEX), type=Index)
+    except (InputError, msgspec.DecodeError):
+        return None
+
+
+def check_destination(folder: Path) -> None:
+    """An earlier reproducer may be replaced, and other files may lie beside one."""
+    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: not a folder")
+    if folder.is_dir() and not read_index(folder):
+        for name in sorted(entry.name for entry in folder.iterdir()):
+            if _OUR_NAMES.fullmatch(name):
+                raise InputError(f"{folder / name} would be overwritten; choose another folder")
+
+
+def fill(folder: Path, case: CaseFiles, inputs: Mapping[str, Array]) -> list[str]:
+    """Copies in the model, its IR and its data. Returns the files that commands read."""
+    shutil.copyfile(case.model, folder / MODEL)
+    for name in case.manifest.external_data:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(case.model.parent / name, folder / name)
+    if "import" in case.result.passed:
+        shutil.copyfile(case.folder / IR, folder / IR)
+    save_tensors(folder, "input", inputs)
+    read = dict(files_in_flags(case).values())
+    if case.ran:
+        save_tensors(folder, "output", case.arrays(case.expected))
+        tensors = (*case.manifest.inputs, *(case.expected if case.result.comparison else ()))
+        read |= {tensor.file: case.folder / tensor.file for tensor in tensors}
+    if case.settings.route == "refback":
+        read[REFBACK] = Path(case.settings.toolchain.refback.shown[-1])
+    for name, source in read.items():
+        shutil.copyfile(source, folder / name)
+    return list(read)
+
+
+def install(made: Path, folder: Path, index: Index) -> None:
+    """Copy a finished reproducer into `folder`, in the place of any earlier one."""
+    check_destination(folder)
+    names = sorted(entry.name for entry in made.iterdir())
+    staged = scratch_beside(folder / INDEX)
+    try:
+        shutil.copytree(made, staged)  # First, so that a full disk leaves the earlier one whole.
+        earlier = {*names, *(read_index(folder) or index).files}
+        listing = msgspec.json.encode(msgspec.structs.replace(index, files=tuple(names)))
+        write_atomic(folder / INDEX, msgspec.json.format(listing) + b"\n")
+        for entry in folder.iterdir():
+            if entry.name != INDEX and (entry.name in earlier or _OUR_NAMES.fullmatch(entry.name)):
+                _remove(entry)
+        for name in names:
+            (staged / name).rename(folder / name)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()

@@ -1,0 +1,93 @@
+"""Which nodes a failure's own words point to."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+from onnx import NodeProto
+
+from runner.stages.importing import IR
+from runner.tasks.graphs import nested_nodes
+from triage.investigate.reduce.piece import Piece
+from triage.investigate.trial import Trial
+
+_POSITION = re.compile(rf'(?<![\w.]){re.escape(IR)}"?:(\d{{1,9}}):\d+')
+# An op of the main function, which the importer prints first and indents by four.
+_TOP_LEVEL_OP = re.compile(rb'    (?:%[^=]*= )?(?:torch\.operator "onnx\.(\w+)"|(?:func\.)?call @)')
+_NAMED_OP = re.compile(r'\bonnx\.([A-Z]\w+)|op_type: ?"?(\w+)|\b(?:OpType|Op):? "?([A-Z]\w+)')
+_MOST_PLACES = 4
+_MOST_OF_A_KIND = 4
+
+
+def located(piece: Piece, trial: Trial) -> list[int]:
+    """The nodes at the positions in the diagnostic, the cause's first."""
+    if not (trial.folder and trial.result and (trial.folder / IR).is_file()):
+        return []
+    lines = trial.result.evidence.split("\n")
+    cause = (trial.signature and trial.signature.line) or 0
+    numbers = _POSITION.findall("\n".join(lines[cause:]))
+    places = list(dict.fromkeys(map(int, numbers)))[:_MOST_PLACES]
+    ops = _ops_by_line(trial.folder / IR, max(places, default=0))
+    # The importer gives the others one op each, in order.
+    nodes = [index for index, node in enumerate(piece.nodes) if node.op_type != "Constant"]
+    found = []
+    for place in places:
+        ordinal, op = ops.get(place, (len(nodes), ""))
+        if ordinal < len(nodes) and op in ("", piece.nodes[nodes[ordinal]].op_type):
+            found.append(nodes[ordinal])
+    return list(dict.fromkeys(found))
+
+
+def named(piece: Piece, trial: Trial) -> list[int]:
+    """Nodes that are, or hold, an op that the message names: one of each form."""
+    signature = trial.signature
+    if signature is None:
+        return []
+    text = f"{signature.op} {signature.facets.get('onnx_op')} {signature.message}"
+    ops = {name for groups in _NAMED_OP.findall(text) for name in groups if name} - {"Constant"}
+    for function in (*piece.model.functions, *reversed(piece.model.functions)):
+        if any(node.op_type in ops for node in nested_nodes(function.node)):
+            ops.add(function.name)
+    forms: dict[object, int] = {}
+    for index, node in enumerate(piece.nodes):
+        if any(inner.op_type in ops for inner in nested_nodes([node])):
+            forms.setdefault(_form(piece, node), index)
+    return list(forms.values())[:_MOST_OF_A_KIND]
+
+
+def neighbourhood(piece: Piece, centre: int, radius: int) -> set[int]:
+    """The nodes within so many edges, in either direction. Constants are left to be folded."""
+    makers = {name: index for index, node in enumerate(piece.nodes) for name in node.output}
+    found = edge = {centre}
+    for _ in range(radius):
+        before = (name for i in edge for name in piece.reads[i] if name not in piece.constants)
+        after = (name for i in edge for name in piece.nodes[i].output)
+        edge = {makers[name] for name in before if name in makers} | {
+            reader for name in after for reader in piece.readers.get(name, ())
+        }
+        edge -= found
+        found = found | edge
+    return found
+
+
+def _ops_by_line(path: Path, last: int) -> dict[int, tuple[int, str]]:
+    """For each line of the main function, the op that it belongs to: its ordinal and name."""
+    ops: dict[int, tuple[int, str]] = {}
+    count, name = 0, ""
+    with path.open("rb") as file:
+        for number, line in enumerate(islice(file, last), 1):
+            if line.startswith(b"  }"):
+                break
+            if op := _TOP_LEVEL_OP.match(line):
+                if op[1] == b"Constant":
+                    continue
+                count, name = count + 1, (op[1] or b"").decode()
+            if op or (count and line.startswith(b"     ")):
+                ops[number] = count - 1, name
+    return ops
+
+
+def _form(piece: Piece, node: NodeProto) -> object:
+    tensors = [piece.types[name].tensor_type for name in node.input if name in piece.types]
+    types = [(tensor.elem_type, len(tensor.shape.dim)) for tensor in tensors]
+    return node.op_type, tuple(a.SerializeToString() for a in node.attribute), tuple(types)

@@ -1,0 +1,69 @@
+"""From the best trial to a reproducer that has been seen to work."""
+
+import contextlib
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.tasks.tensors import Array
+from triage.investigate.reduce.bench import Bench
+from triage.investigate.reduce.case_files import CaseFiles
+from triage.investigate.reduce.commands import Command, commands_of
+from triage.investigate.reduce.dispatch import DISPATCH, extract_dispatch
+from triage.investigate.reduce.folder import fill
+from triage.investigate.reduce.script import SCRIPT, run_script, script_text
+from triage.investigate.reduce.search import FLAKY_TRIES
+from triage.investigate.trial import CancelledError
+
+ERROR = "error.txt"
+
+# A script that is done sooner is repeated even when it fails, to see if it always does.
+_QUICK_SECONDS = 5
+_MOST_RUNS = 2 * FLAKY_TRIES
+
+
+@dataclass
+class Packed:
+    folder: Path
+    commands: list[Command]
+    files: list[str]  # What the commands read.
+    runs: int = 0
+    failures: int = 0  # The runs that showed the failure.
+
+
+def pack(
+    case: CaseFiles, inputs: Mapping[str, Array], about: Sequence[str], bench: Bench, flaky: bool
+) -> Packed:
+    """If it is cancelled, the folder is still complete, but its script may not have been run."""
+    folder, commands = bench.new_folder(), commands_of(case)
+    packed = Packed(folder, commands, fill(folder, case, inputs))
+    (folder / ERROR).write_text(case.result.evidence + "\n", encoding="utf-8")
+    with contextlib.suppress(CancelledError):
+        if not bench.stops() and (alone := extract_dispatch(case, commands[-1], folder, bench)):
+            about = [*about, f"{DISPATCH} is the failing kernel alone: {alone}"]
+    (folder / SCRIPT).write_text(script_text(case, commands, about, bench), encoding="utf-8")
+    (folder / SCRIPT).chmod(0o755)
+    with contextlib.suppress(CancelledError):
+        if not bench.stops():
+            _confirm(case, packed, bench, flaky)
+    return packed
+
+
+def _confirm(case: CaseFiles, packed: Packed, bench: Bench, flaky: bool) -> None:
+    """In a copy, which shows that the folder can be moved, and keeps it free of outputs."""
+    copy = shutil.copytree(packed.folder, bench.new_folder() / "moved")
+    began = time.monotonic()
+    while packed.runs < (_MOST_RUNS if flaky and not packed.failures else FLAKY_TRIES):
+        same, output = run_script(case, copy, bench)
+        packed.runs += 1
+        packed.failures += same
+        if same:
+            (packed.folder / ERROR).write_text(output, encoding="utf-8")
+        if (
+            packed.failures == packed.runs
+            and not flaky
+            and time.monotonic() - began > _QUICK_SECONDS
+        ):
+            return

@@ -1,0 +1,232 @@
+"""`triage reduce`, for any front end: it prints nothing, and can be stopped from another thread."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from classifiers import classify
+from runner.results import Result, folder_name
+from runner.stages.importing import IR
+from runner.tasks.tensors import Array
+from triage.investigate import findings
+from triage.investigate.batch import Lab
+from triage.investigate.reduce.baseline import reproduce
+from triage.investigate.reduce.bench import Bench, UnfitError
+from triage.investigate.reduce.blame import blame
+from triage.investigate.reduce.case_files import CaseFiles
+from triage.investigate.reduce.folder import Index, check_destination, install, read_index
+from triage.investigate.reduce.packing import Packed, pack
+from triage.investigate.reduce.piece import Piece
+from triage.investigate.reduce.search import Search
+from triage.investigate.reduce.strategy import reduce_model
+from triage.investigate.reduce.values import Values
+from triage.investigate.trial import CancelledError, Trial, Trials
+from triage.text import plural
+
+REPRODUCERS = "reproducers"
+
+_LEAST_BUDGET = 600.0
+_BUDGET_IN_RUNS = 20
+
+Ending = Literal["finished", "out-of-time", "interrupted"]
+
+
+class Reduction(Struct, frozen=True, kw_only=True):
+    """Also the form of `triage reduce --json`."""
+
+    case: str
+    signature: str
+    title: str
+    folder: str
+    nodes: int
+    original_nodes: int
+    op: str | None  # The op to blame, if it can be told.
+    ending: Ending
+    confirmed: bool  # `repro.sh` was run, and showed the failure.
+    flaky: bool
+    notes: tuple[str, ...]
+    files: tuple[str, ...]
+    trials: int
+    seconds: float
+
+
+def reduce_failure(
+    lab: Lab,
+    results: Sequence[Result],
+    output: Path | None = None,
+    budget: float | None = None,
+    iree: str | None = None,
+) -> Reduction:
+    """Reduce the cheapest of these failures, and save the finding with the snapshot.
+
+    `budget` bounds the search, in seconds. When that is spent or `lab.cancel` is set, the best
+    model so far is the result. `CancelledError` means that there was none yet.
+    """
+    if output:
+        check_destination(output)
+    began = time.monotonic()
+    with lab.trials() as trials:
+        baseline, flaky = reproduce(lab, results, trials, iree)
+        bench = Bench(baseline.variant, trials.scratch, lab.cancel.is_set)
+        with contextlib.closing(bench):
+            work = _Work(lab, bench, baseline, flaky)
+            work.search(trials, budget)
+            packed = work.pack()
+            return work.deliver(packed, output, time.monotonic() - began)
+
+
+class _Work:
+    def __init__(self, lab: Lab, bench: Bench, baseline: Trial, flaky: bool) -> None:
+        self._lab, self._bench, self._flaky = lab, bench, flaky
+        self._failure = baseline.variant.result
+        self._original = self._best = CaseFiles(baseline)
+        self._start: Piece | None = None
+        self._piece: Piece | None = None
+        self._ending: Ending = "finished"
+        self._notes: list[str] = []
+        self._trials = 0
+
+    def search(self, trials: Trials, budget: float | None) -> None:
+        lab, original = self._lab, self._original
+        budget = budget or max(_LEAST_BUDGET, _BUDGET_IN_RUNS * original.result.seconds)
+        deadline = time.monotonic() + budget
+        self._bench.stops = lambda: lab.cancel.is_set() or time.monotonic() > deadline
+        search = None
+        try:
+            self._start = self._piece = self._read_model()
+            search = Search(
+                original.trial, self._start, trials, self._bench, lab.observer, self._flaky
+            )
+            reduce_model(search)
+            if not search.adopted:
+                self._notes.append(self._why_unreduced())
+            elif not search.executes:
+                search.piece.values.available(search.piece.inputs)
+        except UnfitError as error:
+            self._notes.append(f"not reduced, because onnx can't rewrite the model: {error}")
+        except CancelledError:
+            self._ending = "interrupted" if lab.cancel.is_set() else "out-of-time"
+            cause = "interrupted" if lab.cancel.is_set() else f"stopped after {budget:g} s"
+            self._notes.append(f"{cause}, so a smaller model may fail too")
+        finally:
+            self._bench.stops = lab.cancel.is_set
+        if search:
+            self._piece, self._best = search.piece, CaseFiles(search.trial)
+            self._trials = search.trials_run
+
+    def pack(self) -> Packed:
+        packed = self._pack()
+        if packed.runs and not packed.failures and self._best.trial is not self._original.trial:
+            self._notes.append(
+                "a smaller model failed once but not again, so this is the whole one"
+            )
+            self._piece, self._best, self._flaky = self._start, self._original, True
+            packed = self._pack()
+        if not packed.failures:
+            unseen = f"did not show the failure in {plural(packed.runs, 'run')}"
+            self._notes.append(f"repro.sh {unseen if packed.runs else 'has not been run'}")
+        elif self._flaky or packed.failures < packed.runs:
+            self._flaky = True
+            self._notes.append(f"flaky: repro.sh failed in {packed.failures} of {packed.runs} runs")
+        return packed
+
+    def deliver(self, packed: Packed, output: Path | None, seconds: float) -> Reduction:
+        failure, signature = self._failure, classify(self._failure)
+        op, facets = blame(self._piece, self._best.trial) if self._piece else ("", {})
+        index = Index(
+            case=failure.case,
+            signature=signature.id,
+            own_signature=classify(self._best.result).id,
+            nodes=self._nodes(self._piece),
+            original_nodes=self._nodes(self._start),
+        )
+        home = self._lab.snapshot.folder / REPRODUCERS / folder_name(failure.case)
+        earlier = read_index(home)
+        sound = self._ending == "finished" and packed.failures > 0
+        if sound or not earlier or index.nodes < earlier.nodes:
+            install(packed.folder, home, index)
+            if packed.failures or not packed.runs:
+                fact = self._finding(packed, index, home, "" if signature.op else op, facets)
+                findings.record(self._lab.snapshot, failure, fact)
+        elif not output:
+            home = home.with_name(f"{home.name}+unfinished")
+            install(packed.folder, home, index)
+        if output:
+            install(packed.folder, output, index)
+        return Reduction(
+            case=failure.case,
+            signature=signature.id,
+            title=signature.title,
+            folder=str(output or home),
+            nodes=index.nodes,
+            original_nodes=index.original_nodes,
+            op=op or None,
+            ending=self._ending,
+            confirmed=packed.failures > 0,
+            flaky=self._flaky,
+            notes=tuple(self._notes),
+            files=tuple(sorted(entry.name for entry in packed.folder.iterdir())),
+            trials=self._trials,
+            seconds=round(seconds, 1),
+        )
+
+    def _read_model(self) -> Piece:
+        case = self._original
+        self._lab.observer.advanced(0, 0, "reading the model")
+        # An import may fail in the upgrade itself, which candidates then have to go through too.
+        opset = None if case.result.stage == "import" else case.options.opset
+        model = self._bench.survey(case.model, opset)
+        return Piece(model, Values(self._bench, model, case.arrays(case.manifest.inputs)))
+
+    def _why_unreduced(self) -> str:
+        if self._original.result.comparison and self._original.result.reference == "stored":
+            return "not reduced: it differs only from its stored outputs, not from the reference"
+        return "not reduced: it fails only exactly as it was saved"
+
+    def _pack(self) -> Packed:
+        nodes, before = self._nodes(self._piece), self._nodes(self._start)
+        self._lab.observer.advanced(self._trials, 0, f"{plural(nodes, 'node')}: running repro.sh")
+        settings = self._best.settings
+        route = settings.route
+        tools = settings.toolchain.versions(iree=route != "refback", torch_mlir=route != "iree")
+        about = [
+            classify(self._best.result).title,
+            f"Reduced from {self._failure.case}: {nodes:,} of {plural(before, 'node')}.",
+            f"Seen with {', '.join(f'{name} {version}' for name, version in tools.items())}.",
+        ]
+        return pack(self._best, self._inputs(), about, self._bench, self._flaky)
+
+    def _inputs(self) -> dict[str, Array]:
+        """A compile failure needs none, but with them the model can be run once it is fixed."""
+        case = self._best
+        if case.ran or case.trial is self._original.trial or not self._piece:
+            return case.arrays(case.manifest.inputs)
+        known = self._piece.values.known(self._piece.inputs)
+        return known if len(known) == len(self._piece.inputs) else {}
+
+    def _nodes(self, piece: Piece | None) -> int:
+        return piece.size if piece else self._original.manifest.facts.nodes
+
+    def _finding(
+        self, packed: Packed, index: Index, home: Path, op: str, facets: dict[str, str]
+    ) -> findings.Reproducer:
+        path = packed.folder / IR
+        readable = path.exists() and path.stat().st_size <= findings.MAX_MLIR_CHARACTERS
+        # The IR can be pasted into an issue, so commands start from it where they can.
+        from_ir = readable and not any("--parameters=" in str(c) for c in packed.commands)
+        return findings.Reproducer(
+            nodes=index.nodes,
+            original_nodes=index.original_nodes,
+            folder=findings.stored_folder(self._lab.workspace, home),
+            signature=index.own_signature,
+            op=op,
+            facets=facets,
+            mlir=path.read_text(encoding="utf-8", errors="replace") if readable else "",
+            commands=tuple(map(str, packed.commands[from_ir:])),
+            files=(*(() if from_ir else ("model.onnx",)), *packed.files),
+            note="; ".join(self._notes),
+        )

@@ -1,0 +1,181 @@
+"""Holds the best candidate so far, and tries others against it."""
+
+import hashlib
+import shutil
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import wait
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from runner.case import InputSpec, Options
+from runner.results import STAGES
+from runner.tasks.tensors import Array
+from triage.investigate.batch import Observer
+from triage.investigate.reduce.bench import Bench, UnfitError
+from triage.investigate.reduce.piece import Piece
+from triage.investigate.reduce.survey import is_consistent
+from triage.investigate.subject import Subject
+from triage.investigate.trial import CancelledError, Pending, Trial, Trials
+from triage.text import plural
+
+Recipe = Callable[[], Piece]  # Raises `UnfitError` if it comes to nothing.
+
+FLAKY_TRIES = 3
+
+_POLL_SECONDS = 0.05
+# Stopping a trial restarts its worker's servers, which takes longer than a small compile.
+_WORTH_STOPPING = 100
+# A candidate can hang where the original didn't. It gets this many times the original's time.
+_PATIENCE, _LEAST_PATIENCE = 10, 60.0
+_INNER_COSINE = 0.99
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    piece: Piece
+    folder: Path
+    pending: Pending
+
+
+def is_same(trial: Trial) -> bool:
+    """Wrong values are named after how they differ, which changes as nodes go: any will do."""
+    result = trial.result
+    if trial.variant.result.stage != "compare":
+        return trial.outcome == "same"
+    return bool(
+        result and result.stage == "compare" and result.status == "fail" and result.comparison
+    )
+
+
+class Search:
+    def __init__(
+        self,
+        baseline: Trial,
+        piece: Piece,
+        trials: Trials,
+        bench: Bench,
+        observer: Observer,
+        flaky: bool,
+    ) -> None:
+        """Until a candidate is adopted, `piece` stands for the original but has not been tried."""
+        self.piece, self.trial, self.baseline = piece, baseline, baseline
+        self.flaky = flaky
+        self.trials_run = 0
+        self._step = ""
+        stage = baseline.result.stage if baseline.result else None
+        self.executes = STAGES.index(stage or "compile") > STAGES.index("compile")
+        self.wrong_values = stage == "compare"
+        self._subject = _for_candidates(baseline)
+        self._trials, self._bench, self._observer = trials, bench, observer
+        self._consistent = is_consistent(piece.model)
+        self._tried: set[bytes] = set()
+
+    @property
+    def adopted(self) -> bool:
+        return self.trial is not self.baseline
+
+    def begin(self, step: str) -> None:
+        self._step = step
+        self._report()
+
+    def first(self, recipes: Iterable[Recipe], *, smaller: bool = False) -> bool:
+        """Adopt the first candidate that fails in the same way, if any does."""
+        with closing(self.results(recipes, smaller=smaller)) as results:
+            for piece, trial in results:
+                if is_same(trial):
+                    self._adopt(piece, trial)
+                    return True
+        return False
+
+    def results(
+        self, recipes: Iterable[Recipe], *, smaller: bool = False
+    ) -> Generator[tuple[Piece, Trial], None, None]:
+        """Trials in order. The next ones run meanwhile, in case they are needed."""
+        running: deque[_Candidate] = deque()
+        try:
+            for recipe in recipes:
+                if candidate := self._start(recipe, smaller):
+                    running.append(candidate)
+                while running and (len(running) >= self._trials.jobs or running[0].pending.done()):
+                    yield from self._finish(running.popleft())
+            while running:
+                yield from self._finish(running.popleft())
+        finally:
+            for candidate in running:
+                self._tried.discard(self._identity(candidate.piece))
+                if candidate.piece.size > _WORTH_STOPPING or self._bench.stops():
+                    candidate.pending.abandon()
+
+    def _start(self, recipe: Recipe, smaller: bool) -> _Candidate | None:
+        self._check_stop()
+        try:
+            piece = recipe()
+            identity = self._identity(piece)
+            if identity in self._tried or (smaller and piece.size >= self.piece.size):
+                return None
+            self._tried.add(identity)
+            if self._consistent and not is_consistent(piece.model):
+                return None
+            inputs: dict[str, Array] = piece.values.require(piece.inputs) if self.executes else {}
+        except UnfitError:
+            return None
+        folder = self._bench.new_folder()
+        variant = self._subject.vary(model=piece.save(folder, inputs))
+        if not self.executes:  # Random inputs take longer to make than these, and none are read.
+            zeros = dict.fromkeys(piece.inputs, InputSpec(value=0))
+            variant = variant.vary(options=Options(inputs=zeros))
+        pending = self._trials.submit(variant, keep_files=True, afresh=self.flaky)
+        return _Candidate(piece, folder, pending)
+
+    def _finish(self, candidate: _Candidate) -> Generator[tuple[Piece, Trial], None, None]:
+        trial = self._wait(candidate.pending)
+        for _ in range(FLAKY_TRIES - 1 if self.flaky else 0):
+            if not is_same(trial):
+                trial = self._wait(self._trials.submit(trial.variant, keep_files=True))
+        yield candidate.piece, trial
+        # Not reached for the one that is adopted.
+        for folder in filter(None, (candidate.folder, trial.folder)):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _wait(self, pending: Pending) -> Trial:
+        while not wait([pending], _POLL_SECONDS).done:
+            if self._bench.stops():
+                pending.abandon()
+                raise CancelledError
+        trial = pending.result()
+        self.trials_run += 1
+        self._report()
+        return trial
+
+    def _adopt(self, piece: Piece, trial: Trial) -> None:
+        self.piece, self.trial = piece, trial
+        self._report()
+
+    def _report(self) -> None:
+        """Nobody knows how many trials it will take, so there is no total."""
+        what = f"{plural(self.piece.size, 'node')}: {self._step}"
+        self._observer.advanced(self.trials_run, 0, what)
+
+    def _check_stop(self) -> None:
+        if self._bench.stops():
+            raise CancelledError
+
+    def _identity(self, piece: Piece) -> bytes:
+        values = piece.values.origin if self.executes else ""
+        return hashlib.sha256(piece.model.SerializeToString() + values.encode()).digest()
+
+
+def _for_candidates(baseline: Trial) -> Subject:
+    subject, result = baseline.variant, baseline.result
+    options = subject.case.options
+    if result and not result.limit:
+        patience = max(_PATIENCE * result.seconds, _LEAST_PATIENCE)
+        options = options.then(Options(timeout=min(options.timeout or patience, patience)))
+    if options.top_k:  # Inner values are no ranking, but the case has asked for leniency.
+        cosine = options.cosine or _INNER_COSINE
+        options = msgspec.structs.replace(options, top_k=None, cosine=cosine)
+    return replace(subject, case=msgspec.structs.replace(subject.case, options=options))
