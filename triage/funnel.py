@@ -10,7 +10,7 @@ from runner.results import STAGES, Result, Stage
 
 class Funnel(Struct, frozen=True):
     total: int
-    passed: dict[Stage, int]  # Only the stages that some case reached, in pipeline order.
+    passed: dict[Stage, int]  # Only the stages that some case reached, in the harness's order.
     failed: dict[Stage, int]  # Has the same keys.
     passes: int
     failures: int
@@ -22,12 +22,13 @@ class Funnel(Struct, frozen=True):
         Stages that are the harness's own appear only when something failed there, and getting
         through `compare` is passing.
         """
-        shown: list[tuple[str, int]] = [
-            (stage, count)
-            for stage, count in self.passed.items()
-            if stage != "compare" and (stage not in ("setup", "reference") or self.failed[stage])
-        ]
-        return [*shown, ("pass", self.passes)]
+        shown: list[tuple[str, int]] = [("pass", self.passes)]
+        for stage, count in reversed(self.passed.items()):
+            # Only some cases have an export, and a funnel that widens again reads as a mistake.
+            plain = stage in ("setup", "reference") or count < shown[0][1]
+            if stage != "compare" and (self.failed[stage] or not plain):
+                shown.insert(0, (stage, count))
+        return shown
 
     def __str__(self) -> str:
         return " → ".join([str(self.total), *(f"{name} {count}" for name, count in self.steps())])
@@ -38,12 +39,14 @@ def funnel(results: Iterable[Result]) -> Funnel:
     statuses: Counter[str] = Counter()
     passed: Counter[Stage] = Counter()
     failed: Counter[Stage | None] = Counter()
-    for result in results:
-        statuses[result.status] += 1
-        passed.update(set(result.passed))
-        if result.status == "fail":
-            failed[result.stage] += 1
-    reached = [stage for stage in STAGES if passed[stage] or failed[stage]]
+    kinds = Counter((result.status, result.stage, result.passed) for result in results)
+    for (status, stage, through), count in kinds.items():
+        statuses[status] += count
+        passed.update(dict.fromkeys(through, count))
+        if status == "fail":
+            failed[stage] += count
+    paths = ((*through, stage) for _, stage, through in kinds)
+    reached = _in_order([stage for stage in STAGES if passed[stage] or failed[stage]], paths)
     return Funnel(
         total=statuses.total(),
         passed={stage: passed[stage] for stage in reached},
@@ -52,3 +55,10 @@ def funnel(results: Iterable[Result]) -> Funnel:
         failures=statuses["fail"],
         skips=statuses["skip"],
     )
+
+
+def _in_order(stages: list[Stage], paths: Iterable[tuple[Stage | None, ...]]) -> list[Stage]:
+    """As the longest path has them. Those that it lacks keep their usual places."""
+    longest = max(paths, key=lambda path: len(set(path) & set(stages)), default=())
+    taken = iter([stage for stage in dict.fromkeys(longest) if stage and stage in stages])
+    return [next(taken) if stage in longest else stage for stage in stages]

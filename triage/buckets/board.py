@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from triage import issue_map
 from triage.buckets.bucket import Bucket, Failure
-from triage.buckets.grouping import dormant, regroup
+from triage.buckets.grouping import classify_all, dormant, regroup
 from triage.buckets.learning import failures_of, informed
 from triage.buckets.sorter import Sorter
 from triage.funnel import Funnel, funnel
@@ -45,6 +45,15 @@ class Board:
     def with_map(self, decisions: IssueMap) -> "Board":
         """The same failures under other rules. Nothing is classified again."""
         return replace(self, issue_map=decisions)
+
+    def grown(self, snapshot: Snapshot) -> "Board":
+        """A later reading of a run in progress. Only its new failures are classified."""
+        known = {
+            case: f for case, f in self.failures.items() if f.result == snapshot.results.get(case)
+        }
+        added = classify_all(r for case, r in snapshot.results.items() if case not in known)
+        failures = known | {failure.result.case: failure for failure in added}
+        return Board(snapshot, self.issue_map, failures).relearned()
 
     def relearned(self) -> "Board":
         """The same failures with the findings that there are now. Nothing is classified again."""

@@ -8,7 +8,7 @@ from runner.errors import InputError
 from runner.results import Result
 from runner.toml_schema import did_you_mean
 from triage.buckets.bucket import Bucket, Failure, Learned
-from triage.buckets.sorter import Sorter
+from triage.buckets.sorter import Placement, Sorter
 from triage.issue_map import Decisions, IssueMap
 from triage.issue_map.rules import op_key
 from triage.text import one_line
@@ -40,10 +40,15 @@ def regroup(failures: Iterable[Failure], issue_map: IssueMap) -> list[Bucket]:
     sorter = Sorter(issue_map)
     members: dict[str, list[Failure]] = defaultdict(list)
     titles: dict[str, str] = {}
+    by_signature: dict[str, Placement] = {}
     for failure in sorted(failures, key=lambda failure: failure.result.case):
-        placement = sorter.place(failure)
+        placement = by_signature.get(failure.signature.id)
+        if placement is None:
+            placement = sorter.place(failure)
+            titles.setdefault(placement.bucket_id, placement.title)
+            if sorter.signature_decides(failure):
+                by_signature[failure.signature.id] = placement
         members[placement.bucket_id].append(failure)
-        titles.setdefault(placement.bucket_id, placement.title)
     buckets = (_bucket(issue_map.decisions(name), titles[name], members[name]) for name in members)
     return sorted(buckets, key=lambda bucket: (-bucket.count, bucket.title, bucket.id))
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from triage.buckets.bucket import Failure, Learned
-from triage.buckets.grouping import classify_all
+from triage.buckets.signature_cache import signatures_of
 from triage.investigate.notebook import Notebook
 from triage.snapshots import Snapshot
 
@@ -11,7 +11,9 @@ from triage.snapshots import Snapshot
 def failures_of(snapshot: Snapshot, notebook: Notebook | None = None) -> list[Failure]:
     """Give `notebook` to save reading the workspace's findings again."""
     notebook = Notebook.beside(snapshot) if notebook is None else notebook
-    return [informed(failure, notebook) for failure in classify_all(snapshot.results.values())]
+    failed = (result for result in snapshot.results.values() if result.status == "fail")
+    failures = list(map(Failure, failed, signatures_of(snapshot)))
+    return [informed(failure, notebook) for failure in failures] if notebook else failures
 
 
 def informed(failure: Failure, notebook: Notebook) -> Failure:

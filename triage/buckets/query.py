@@ -1,30 +1,35 @@
 """Filters as people type them: `stage:compile owner:none op:Resize mode=cubic resnet`."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 
+from runner.results import Result
 from triage.buckets.bucket import Bucket, Failure
+from triage.buckets.facets import short_name
 from triage.buckets.sorter import facet_value, same_value
 from triage.issue_map.rules import op_key
 
 Selection = list[tuple[Bucket, Sequence[Failure]]]
+_Narrower = Callable[[Bucket, Sequence[Failure]], Sequence[Failure] | None]  # None drops it.
 
 _BUCKET_FIELDS: dict[str, Callable[[Bucket], Iterable[str]]] = {
     "layer": lambda b: [b.layer],
     "owner": lambda b: b.owners,
     "issue": lambda b: [name for r in b.issues for name in (str(r), str(r.number), r.repo)],
-    "is": lambda b: [flag for flag in ("muted", "weak", "mixed") if getattr(b, flag)],
+    "is": lambda b: [flag for flag in OWN_FLAGS if getattr(b, flag)],
 }
-_FAILURE_FIELDS: dict[str, Callable[[Failure], Iterable[str]]] = {
-    "stage": lambda f: (f.stage,),
-    "op": lambda f: [op_key(op) for op in f.ops if op] or [""],
-    "case": lambda f: (f.result.case,),
+_RESULT_FIELDS: dict[str, Callable[[Result], str]] = {
+    "stage": lambda r: r.stage or ("setup" if r.status == "fail" else ""),
+    "case": lambda r: r.case,
+    "status": lambda r: r.status,
 }
-FIELDS = (*_FAILURE_FIELDS, *_BUCKET_FIELDS)
+FIELDS = ("stage", "layer", "op", "owner", "issue", "is", "case", "status")
+OWN_FLAGS = ("muted", "weak", "mixed")
+_MOST_COMPLETIONS = 50
 
 _TERM = re.compile(
     rf"""(?P<negated>[-!](?=[^\s-]))?
@@ -58,15 +63,29 @@ def asks_for_muted(terms: Iterable[Term]) -> bool:
     return any(term.field == "is" and "muted" in term.values for term in terms)
 
 
+def asks_for_inbox(terms: Iterable[Term]) -> bool:
+    """Whether the filter needs the flags that only history and issue states can give."""
+    return any(term.field == "is" and set(term.values) - set(OWN_FLAGS) for term in terms)
+
+
 class Selector:
     """Filters some buckets again and again, redoing only the terms that changed.
 
-    With `typing`, a value that nothing has is taken as the start of one.
+    With `typing`, a value that nothing has is taken as the start of one. `flags` gives further
+    values of `is:`, by bucket id.
     """
 
-    def __init__(self, buckets: Sequence[Bucket], *, typing: bool = False) -> None:
+    def __init__(
+        self,
+        buckets: Sequence[Bucket],
+        *,
+        typing: bool = False,
+        flags: Mapping[str, Collection[str]] | None = None,
+    ) -> None:
         self.buckets = buckets
         self._typing = typing
+        self._flags = flags or {}
+        self._columns: dict[str, dict[int, tuple[str, ...]]] = {}
         self._known: dict[str, set[str]] = {}
         self._steps: list[tuple[Term, Selection]] = []
 
@@ -76,46 +95,105 @@ class Selector:
         for index, term in enumerate(terms):
             if index >= len(self._steps) or self._steps[index][0] != term:
                 narrow = self._narrower(term)
-                found = [(b, kept) for b, failures in selection if (kept := narrow(b, failures))]
+                found = [(b, kept) for b, f in selection if (kept := narrow(b, f)) is not None]
                 self._steps[index:] = [(term, found)]
             selection = self._steps[index][1]
         return list(selection)
 
-    def _narrower(self, term: Term) -> Callable[[Bucket, Sequence[Failure]], Sequence[Failure]]:
-        negated = term.negated
-        if not term.field:
+    def select_others(self, results: Sequence[Result], terms: Sequence[Term]) -> Sequence[Result]:
+        """Likewise for passes and skips, which have no bucket, layer or facets."""
+        for term in terms:
+            negated = term.negated
+            if not term.field:
+                word = term.values[0].casefold()
+                results = [r for r in results if (word in r.case.casefold()) != negated]
+            elif value_of := _RESULT_FIELDS.get(term.field):
+                known = set(map(value_of, results)) | self._values_of(term.field)
+                accepted = _accepted(term, known, self._typing)
+                results = [r for r in results if (value_of(r) in accepted) != negated]
+            elif not negated:
+                return ()
+        return results
+
+    def completions(self, word: str) -> list[str]:
+        """The ways to finish a term that is being typed."""
+        found = re.fullmatch(r"([-!]?)(?:([\w.]+)([:=])((?:[^,]*,)*))?(.*)", word, re.DOTALL)
+        assert found
+        sign, name, mark, earlier, start = (part or "" for part in found.groups())
+        field = f"={name}" if mark == "=" else name.lower()
+        if not mark:
+            options = [*(f"{field}:" for field in FIELDS), *(f"{f}=" for f in self._facet_names)]
+        elif field == "status":
+            options = ["fail", "pass", "skip"]
+        elif mark == "=" or field in FIELDS:
+            values = self._values_of(field)
+            if field == "op":
+                start = op_key(start)
+            options = [f'"{v}"' if " " in v else v or "none" for v in values]
+            options = [v for v in options if v != "none" or mark == ":"]
+        else:
+            return []
+        start = start.casefold()
+        fitting = [option for option in options if option.casefold().startswith(start)]
+        fitting = sorted(fitting, key=str.casefold) if mark else fitting
+        return [f"{sign}{name}{mark}{earlier}{option}" for option in fitting[:_MOST_COMPLETIONS]]
+
+    @cached_property
+    def _facet_names(self) -> list[str]:
+        names = {name for b in self.buckets for f in b.failures[:20] for name in f.facets}
+        return sorted(set(map(short_name, names)) - {"op"})
+
+    def _narrower(self, term: Term) -> _Narrower:
+        negated, field = term.negated, term.field
+        if not field:
             return partial(_by_word, term.values[0].casefold(), negated)
-        if term.field.startswith("="):
-            name, wanted = term.field[1:], term.values[0]
-            return lambda _, kept: [
-                f for f in kept if same_value(facet_value(f, name), wanted) != negated
-            ]
-        lacks = _accepted(term, self._values_of(term.field), self._typing).isdisjoint
-        if of_bucket := _BUCKET_FIELDS.get(term.field):
-            return lambda b, kept: kept if lacks(of_bucket(b) or [""]) == negated else ()
-        of_failure = _FAILURE_FIELDS[term.field]
-        return lambda _, kept: [f for f in kept if lacks(of_failure(f)) == negated]
+        lacks = _accepted(term, self._values_of(field), self._typing).isdisjoint
+        column = self._column(field)
+        if field in _BUCKET_FIELDS:
+            return lambda b, kept: kept if lacks(column[id(b)]) == negated else None
+        return lambda _, kept: [f for f in kept if lacks(column[id(f)]) == negated] or None
+
+    def _column(self, field: str) -> dict[int, tuple[str, ...]]:
+        """The field's values, by the identity of each bucket or failure."""
+        if field not in self._columns:
+            failures = (failure for bucket in self.buckets for failure in bucket.failures)
+            if of_bucket := _BUCKET_FIELDS.get(field):
+                more = self._flags if field == "is" else {}
+                found = {id(b): (*of_bucket(b), *more.get(b.id, ())) or ("",) for b in self.buckets}
+            elif of_result := _RESULT_FIELDS.get(field):
+                found = {id(f): (of_result(f.result),) for f in failures}
+            elif field == "op":
+                found = {id(f): _op_keys(f.ops) for f in failures}
+            else:
+                found = {id(f): (facet_value(f, field[1:]),) for f in failures}
+            self._columns[field] = found
+        return self._columns[field]
 
     def _values_of(self, field: str) -> set[str]:
         if field not in self._known:
-            if field in _BUCKET_FIELDS:
-                values = (_BUCKET_FIELDS[field](bucket) or [""] for bucket in self.buckets)
-            else:
-                values = (_FAILURE_FIELDS[field](f) for b in self.buckets for f in b.failures)
-            self._known[field] = set(chain.from_iterable(values))
+            self._known[field] = set(chain.from_iterable(self._column(field).values()))
         return self._known[field]
+
+
+@lru_cache(maxsize=4096)
+def _op_keys(ops: tuple[str, str]) -> tuple[str, ...]:
+    return tuple(op_key(op) for op in ops if op) or ("",)
 
 
 def _by_word(
     word: str, negated: bool, bucket: Bucket, kept: Sequence[Failure]
-) -> Sequence[Failure]:
+) -> Sequence[Failure] | None:
     if word in "\n".join((bucket.id, bucket.title, bucket.note, *bucket.owners)).casefold():
-        return () if negated else kept
-    return [failure for failure in kept if (word in failure.result.case.casefold()) != negated]
+        return None if negated else kept
+    return [f for f in kept if (word in f.result.case.casefold()) != negated] or None
 
 
 def _accepted(term: Term, known: set[str], typing: bool) -> set[str]:
     """The known values that a term asks for. The empty one stands for having none."""
+    if term.field.startswith("="):
+        wanted = term.values[0]
+        exact = {value for value in known if same_value(value, wanted)}
+        return exact or {v for v in known if typing and v.casefold().startswith(wanted.casefold())}
     accepted: set[str] = set()
     for typed in term.values:
         wanted = op_key(typed) if term.field == "op" else typed.casefold()

@@ -45,6 +45,12 @@ class Sorter:
         """Whether placing needs `Result.evidence`, or only the case, stage and signature."""
         return any(rule.regex for rule in self._map.rules)
 
+    def signature_decides(self, failure: Failure) -> bool:
+        """Whether every failure with this one's signature goes to the same bucket."""
+        if self._rules:
+            return False
+        return not self._splits or all(here not in self._splits for here, _ in self.route(failure))
+
     def place(self, failure: Failure) -> Placement:
         route = list(self.route(failure))
         bucket_id = route[-1][0]
@@ -111,7 +117,7 @@ def facet_value(failure: Failure, name: str) -> str:
     """Empty if the failure lacks the facet. An attribute may go without `attrs.`."""
     if name == "stage":
         return failure.stage
-    facets = failure.facets
+    facets = failure.facets if failure.learned or name == "op" else failure.signature.facets
     return facets.get(name) or facets.get(f"attrs.{name}", "")
 
 

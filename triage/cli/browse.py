@@ -14,12 +14,13 @@ from triage import issue_map
 from triage.buckets import Bucket, describe
 from triage.buckets.board import Board, describe_run, snapshot_state
 from triage.buckets.lookup import Lookup
-from triage.buckets.query import Selector, Term, asks_for_muted, parse_query
+from triage.buckets.query import Selector, Term, asks_for_inbox, asks_for_muted, parse_query
 from triage.buckets.rule_report import report_rules
-from triage.cli import show
+from triage.cli import daily, show
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
 from triage.cli.terminal import Column, echo, print_table, terminal_width, wrap
 from triage.funnel import funnel
+from triage.inbox import read_inbox
 from triage.investigate.blocker_ranking import rank_buckets
 from triage.issue_map.github_schema import one_of
 from triage.issue_map.model import parse_layer
@@ -190,7 +191,8 @@ def buckets(
     }
     terms += [Term(field, values) for field, values in options.items() if values]
     board = Board.open(workspace_of(context), snapshot)
-    found = [bucket for bucket, _ in Selector(board.buckets).select(terms)]
+    flags = read_inbox(workspace_of(context), board)[1] if asks_for_inbox(terms) else None
+    found = [bucket for bucket, _ in Selector(board.buckets, flags=flags).select(terms)]
     unblocks = {rank.bucket: len(rank.only) for rank in rank_buckets(board)}
     if one_of(sort, ("count", "unblocks"), "order") == "unblocks":
         if board.failures and not unblocks:
@@ -206,6 +208,7 @@ def buckets(
 
 
 app.command()(show.show)
+app.add_typer(daily.app)
 
 
 def print_buckets(

@@ -36,6 +36,16 @@ class Edit:
 
         return cls(description or some([edit.description for edit in edits], 3), change)
 
+    @classmethod
+    def each(cls, edits: Sequence["Edit"], description: str = "") -> "Edit":
+        """`of`, for edits to different buckets, which need not see one another. It is quicker."""
+
+        def change(draft: Draft, issue_map: IssueMap) -> None:
+            for edit in edits:
+                edit.change(draft, issue_map)
+
+        return cls(description or some([edit.description for edit in edits], 3), change)
+
     def preview(self, workspace: Workspace) -> IssueMap:
         """The map as it would be. Nothing is written."""
         return parse(self._applied_to(StoredMap.read(workspace)), workspace.issue_map)

@@ -71,6 +71,17 @@ def set_note(bucket: Named, note: str) -> Edit:
     return _setting(f"{verb} {bucket.id}", bucket, "note", note.strip())
 
 
+def revise_note(bucket: Named, seen: str, note: str) -> Edit:
+    """Replace the note that was `seen`. Lines that someone has added since then stay."""
+
+    def change(draft: Draft, issue_map: IssueMap) -> None:
+        known = {*seen.split("\n"), *note.split("\n")}
+        added = [x for x in issue_map.decisions(bucket.id).note.split("\n") if x not in known]
+        set_note(bucket, "\n".join([note, *added])).change(draft, issue_map)
+
+    return Edit(set_note(bucket, note).description, change)
+
+
 def set_title(bucket: Named, title: str) -> Edit:
     return _setting(f"retitle {bucket.id}", bucket, "title", " ".join(title.split()))
 

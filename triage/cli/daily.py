@@ -1,0 +1,127 @@
+"""The morning's questions: what needs doing, who has how much, and whether it still fails."""
+
+from typing import Annotated
+
+import typer
+
+from triage.buckets import describe
+from triage.buckets.board import Board
+from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.investigate import JobsOption, ModelsOption, find_failures, open_lab
+from triage.cli.terminal import Column, echo, print_table, terminal_width
+from triage.issue_map.github_schema import one_of
+from triage.text import one_line
+
+app = typer.Typer()
+
+
+@app.command()
+def inbox(
+    context: typer.Context,
+    only: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[REASON]...",
+            help="Only these: new, came-back, closed-but-failing, open-but-passing, unowned, "
+            "unfiled.",
+        ),
+    ] = None,
+    snapshot: SnapshotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the buckets that need attention, most urgent first. It contacts nothing.
+
+    Example: triage inbox new came-back
+    """
+    from triage import inbox as core
+
+    wanted = {one_of(typed, core.REASONS, "reason") for typed in only or core.REASONS}
+    workspace = workspace_of(context)
+    board = Board.open(workspace, snapshot)
+    past, reasons = core.read_inbox(workspace, board)
+    found = [b for b in core.inbox(board, reasons) if not wanted.isdisjoint(reasons[b.id])]
+    if as_json:
+        print_json(
+            [
+                describe.bucket_json(b) | {"reasons": reasons[b.id], "change": past.delta(b)}
+                for b in found
+            ]
+        )
+    elif found:
+        short = terminal_width() is not None
+        print_table(
+            [Column("n", right=True), Column("why"), Column("id"), Column("bucket", least=30)],
+            (
+                [b.count, ", ".join(reasons[b.id]), b.short_id if short else b.id, b.title]
+                for b in found
+            ),
+        )
+    else:
+        tell(f"Nothing in {one_line(board.snapshot.id)} needs attention.")
+
+
+@app.command()
+def owners(
+    context: typer.Context, snapshot: SnapshotOption = None, as_json: JsonOption = False
+) -> None:
+    """List the owners with their buckets and failures, heaviest load first.
+
+    Example: triage owners
+    """
+    from triage.inbox import loads
+
+    found = loads(Board.open(workspace_of(context), snapshot).buckets)
+    if as_json:
+        print_json(
+            [
+                {"owner": load.owner or None, "buckets": [bucket.id for bucket in load.buckets]}
+                | {"failures": load.failures, "unfiled": load.unfiled}
+                for load in found
+            ]
+        )
+    elif found:
+        numbers = [Column(title, right=True) for title in ("failures", "buckets", "unfiled")]
+        print_table(
+            [Column("owner"), *numbers],
+            ([x.owner or "(nobody)", x.failures, len(x.buckets), x.unfiled] for x in found),
+        )
+    else:
+        tell("No failures to own.")
+
+
+@app.command()
+def rerun(
+    context: typer.Context,
+    names: Annotated[list[str], typer.Argument(metavar="CASE|BUCKET...")],
+    name: Annotated[
+        str | None, typer.Option(metavar="ID", help="The new snapshot's name. Default: the time.")
+    ] = None,
+    models: ModelsOption = None,
+    jobs: JobsOption = None,
+    snapshot: SnapshotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run cases again, with no cache and today's tools, into a partial snapshot.
+
+    Example: triage rerun onnx.Resize test_abs
+    """
+    from triage.investigate.rerun import rerun as run_again
+
+    workspace = workspace_of(context)
+    board = Board.open(workspace, snapshot)
+    cases = board.snapshot.results
+    chosen = {
+        case: cases[case]
+        for typed in names
+        for case in (
+            [typed] if typed in cases else [f.result.case for f in find_failures(board, typed)[1]]
+        )
+    }
+    with open_lab(workspace, board, models, jobs, no_cache=True) as lab:
+        done = run_again(lab, list(chosen.values()), name)
+    rows = done.outcomes.items()
+    if as_json:
+        print_json([{"case": c, "outcome": o, "snapshot": done.snapshot.id} for c, o in rows])
+    else:
+        print_table([Column("case", least=24), Column("outcome")], rows)
+        echo(f"\n{done}.")

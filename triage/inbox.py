@@ -1,0 +1,116 @@
+"""The buckets that need someone to do something, and who has how much to do."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from triage.buckets import Bucket
+from triage.buckets.board import Board
+from triage.github.known import IssueState
+from triage.issue_map import IssueRef
+from triage.past import Past
+from triage.workspace import Workspace
+
+Reason = Literal["new", "came-back", "closed-but-failing", "open-but-passing", "unowned", "unfiled"]
+REASONS: tuple[Reason, ...] = get_args(Reason)  # Most urgent first.
+NEXT_STEPS: dict[Reason, str] = {
+    "new": "not in the previous run",
+    "came-back": "gone in the previous run, but seen before",
+    "closed-but-failing": "reopen the issue, or link another",
+    "open-but-passing": "its cases got past the failure: close the issue",
+    "unowned": "assign it",
+    "unfiled": "file or link an issue",
+}
+
+Issues = Mapping[IssueRef, IssueState]
+
+
+def reasons_by_bucket(
+    board: Board, past: Past, issues: Issues, passing: Collection[str]
+) -> dict[str, tuple[Reason, ...]]:
+    """Only the buckets that have one, and no muted ones. `passing` is from `passing_buckets`."""
+    found = {}
+    for bucket in board.known:
+        failing, arrival = bool(bucket.failures), past.arrival(bucket)
+        holds = (
+            arrival == "new",
+            arrival == "came-back",
+            failing and _closed(bucket, issues),
+            bucket.id in passing and not failing,
+            failing and not bucket.owners,
+            failing and not bucket.issues,
+        )
+        if any(holds) and not bucket.muted:
+            found[bucket.id] = tuple(r for r, held in zip(REASONS, holds, strict=True) if held)
+    return found
+
+
+def inbox(board: Board, reasons: Mapping[str, tuple[Reason, ...]]) -> list[Bucket]:
+    """Most urgent first, then largest first."""
+    listed = (bucket for bucket in board.known if bucket.id in reasons)
+    return sorted(listed, key=lambda bucket: REASONS.index(reasons[bucket.id][0]))
+
+
+def emptied_with_open_issue(board: Board, issues: Issues) -> list[Bucket]:
+    """An issue that a failing bucket shares is still needed, and does not count."""
+    needed = {ref for bucket in board.buckets for ref in bucket.issues}
+    is_open = {ref for ref, issue in issues.items() if issue.label == "open"} - needed
+    return [b for b in board.known if not b.failures and not is_open.isdisjoint(b.issues)]
+
+
+def passing_buckets(workspace: Workspace, board: Board, issues: Issues) -> set[str]:
+    """Of the emptied buckets, those whose cases all ran and got past the failure, as sync asks."""
+    if not (emptied := emptied_with_open_issue(board, issues)):
+        return set()
+    from triage.github.feeds import Feeds
+    from triage.github.lifecycle import all_passing, standings
+    from triage.github.privacy import Scrubber
+
+    chosen = board.snapshot if board.snapshot.whole else None
+    feeds = Feeds(workspace, board.issue_map, Scrubber({}, ()), chosen).by_key.values()
+    return {b.id for b in emptied if all_passing(standings(feeds, [b.id], {}, 1))}
+
+
+def _closed(bucket: Bucket, issues: Issues) -> bool:
+    if not any(ref in issues for ref in bucket.issues):
+        return False
+    from triage.github.flags import closed_but_failing
+
+    return bool(closed_but_failing(bucket.issues, bucket.managed, issues))
+
+
+@dataclass(frozen=True)
+class Load:
+    owner: str  # Empty for nobody.
+    buckets: tuple[Bucket, ...]
+
+    @property
+    def failures(self) -> int:
+        return sum(bucket.count for bucket in self.buckets)
+
+    @property
+    def unfiled(self) -> int:
+        return sum(not bucket.issues for bucket in self.buckets)
+
+
+def loads(buckets: Iterable[Bucket]) -> list[Load]:
+    """Heaviest first. A bucket counts in full for each of its owners; a muted one for nobody."""
+    held: dict[str, list[Bucket]] = defaultdict(list)
+    spellings: dict[str, str] = {}
+    for bucket in buckets:
+        for login in () if bucket.muted else bucket.owners or ("",):
+            held[spellings.setdefault(login.casefold(), login)].append(bucket)
+    found = (Load(owner, tuple(buckets)) for owner, buckets in held.items())
+    return sorted(found, key=lambda load: (-load.failures, load.owner.casefold()))
+
+
+def read_inbox(workspace: Workspace, board: Board) -> tuple[Past, dict[str, tuple[Reason, ...]]]:
+    """All of it at once, with the issues' states as the last sync saw them."""
+    from triage.github.known import known_issues
+    from triage.history.index import open_index
+    from triage.past import read_past
+
+    *_, past = read_past(board, open_index(workspace, board.issue_map))
+    issues = known_issues(workspace)
+    return past, reasons_by_bucket(board, past, issues, passing_buckets(workspace, board, issues))

@@ -1,0 +1,109 @@
+"""Running some of a snapshot's cases again, into a partial snapshot."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import as_completed
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from msgspec.structs import replace
+
+from runner.errors import InputError, TriageError
+from runner.results import STAGES, Result
+from triage.investigate.batch import Lab
+from triage.investigate.subject import Subject
+from triage.investigate.trial import Trial
+from triage.snapshots import Snapshot, SnapshotInfo, SnapshotWriter
+from triage.text import plural
+
+Outcome = Literal["passes", "same", "different", "skipped"]
+
+_WORDS: dict[Outcome, tuple[str, str]] = {
+    "passes": ("passes", "pass"),
+    "same": ("fails as before", "fail as before"),
+    "different": ("fails in a new way", "fail in a new way"),
+    "skipped": ("was skipped", "were skipped"),
+}
+
+
+@dataclass(frozen=True)
+class Rerun:
+    snapshot: Snapshot
+    outcomes: dict[str, Outcome]  # By case, in name order.
+
+    def __str__(self) -> str:
+        counts = Counter(self.outcomes.values())
+        parts = [plural(counts[name], *words) for name, words in _WORDS.items() if counts[name]]
+        return f"{', '.join(parts)}; the results are in snapshot {self.snapshot.id}"
+
+
+def rerun(lab: Lab, results: Sequence[Result], name: str | None = None) -> Rerun:
+    """With the run's settings and today's tools. If stopped, the finished cases are kept."""
+    if name and (lab.workspace.snapshots / name).exists():
+        raise InputError(f"snapshot {name!r} exists already; choose another --name")
+    until = next((s for s in STAGES if s == lab.snapshot.local.request.get("until")), "compare")
+    subjects = [subject.vary(until=until) for subject in lab.available(results)]
+    if not subjects:
+        raise InputError("there is no case to run again")
+    info = _info(lab.snapshot, subjects)
+    outcomes: dict[str, Outcome] = {}
+    writer = None
+    with lab.trials() as trials, ExitStack() as stack:
+        lab.observer.advanced(0, len(subjects), subjects[0].case.name)
+        for pending in as_completed([trials.submit(s, keep_files=True) for s in subjects]):
+            trial = pending.result()
+            if trial.result is None:
+                raise TriageError(trial.why)
+            # Made only now, so that a rerun which never got going leaves no empty snapshot.
+            writer = writer or _begin(lab, info, name, stack)
+            _keep(writer, trial, trial.result)
+            outcome = outcomes[trial.result.case] = _outcome(trial, trial.result)
+            told = f"{trial.result.case} {_WORDS[outcome][0]}"
+            lab.observer.advanced(len(outcomes), len(subjects), told)
+    assert writer
+    return Rerun(writer.snapshot, dict(sorted(outcomes.items())))
+
+
+def _info(old: Snapshot, subjects: Sequence[Subject]) -> SnapshotInfo:
+    settings = subjects[0].settings
+    route = settings.route
+    return replace(
+        old.info,
+        time=datetime.now(UTC),
+        finished=False,
+        partial=True,
+        planned=len(subjects),
+        tools=settings.toolchain.versions(iree=route != "refback", torch_mlir=route != "iree"),
+        imported_from="",
+        fingerprint="",
+    )
+
+
+def _begin(lab: Lab, info: SnapshotInfo, name: str | None, stack: ExitStack) -> SnapshotWriter:
+    by_time = info.time.astimezone().strftime("rerun-%Y-%m-%d-%H%M%S")
+    writer = SnapshotWriter.create(lab.workspace, name or by_time, info, or_similar=not name)
+    stack.enter_context(writer)
+    stack.callback(writer.finish)  # It is partial anyway, and is not for `run --resume`.
+    writer.save_local(lab.snapshot.local)
+    return writer
+
+
+def _keep(writer: SnapshotWriter, trial: Trial, result: Result) -> None:
+    if trial.folder and trial.folder.is_dir():
+        if result.status == "fail":
+            target = writer.snapshot.case_folder(result.case)
+            target.parent.mkdir(exist_ok=True)
+            shutil.move(trial.folder, target)
+        else:
+            shutil.rmtree(trial.folder, ignore_errors=True)
+    writer.append(result)
+
+
+def _outcome(trial: Trial, result: Result) -> Outcome:
+    if result.status != "fail":
+        return "passes" if result.status == "pass" else "skipped"
+    failed_before = trial.variant.result.status == "fail"
+    return "same" if failed_before and trial.outcome == "same" else "different"
