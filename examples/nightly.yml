@@ -1,4 +1,4 @@
-# Runs a suite every night, fails on regressions, and keeps the tracking issues current.
+# Runs a suite in shards every night, fails on regressions, and keeps tracking issues current.
 # Copy it to .github/workflows/, and set the repository variable TRIAGE_SOURCE to where pip finds
 # triage: git+https://HOST/OWNER/REPO@TAG, or the path of a checkout. See docs/ci.md.
 name: Nightly triage
@@ -27,9 +27,51 @@ env:
   SNAPSHOT: nightly-${{ github.run_number }}-${{ github.run_attempt }}
 
 jobs:
-  triage:
+  shard:
     runs-on: ubuntu-latest
     timeout-minutes: 180
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        index: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v5
+
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+
+      - name: Install triage
+        env:
+          TRIAGE_SOURCE: ${{ vars.TRIAGE_SOURCE }}
+        run: python -m pip install "${TRIAGE_SOURCE:?set this repository variable}"
+
+      # To balance the shards, commit a snapshot and add: --timings ITS_ID
+      - name: Run
+        env:
+          INDEX: ${{ matrix.index }}
+          COUNT: ${{ strategy.job-total }}
+        run: triage run "$SUITE" --shard "$INDEX/$COUNT" --name "shard-$INDEX"
+
+      # Large models are links in a case's folder, and the upload would follow them.
+      - name: Drop links to models
+        run: find snapshots -type l -delete
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.index }}
+          path: snapshots/shard-${{ matrix.index }}
+          retention-days: 1
+          overwrite: true
+
+  triage:
+    needs: shard
+    # A lost shard is named by `triage combine`, which then fails the job.
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
         with:
@@ -55,9 +97,14 @@ jobs:
           key: triage-${{ env.SNAPSHOT }}
           restore-keys: triage-nightly-
 
-      - name: Run
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: ${{ runner.temp }}/shards
+
+      - name: Combine
         id: run
-        run: triage run "$SUITE" --name "$SNAPSHOT"
+        run: triage combine "$RUNNER_TEMP/shards" --name "$SNAPSHOT"
 
       - name: Check
         run: triage check --baseline previous --snapshot "$SNAPSHOT" 2>&1 | tee "$RUNNER_TEMP/check.txt"
@@ -85,7 +132,7 @@ jobs:
           key: triage-${{ env.SNAPSHOT }}
 
       - name: Upload tonight's logs
-        if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
+        if: ${{ !cancelled() && steps.run.outcome == 'success' }}
         uses: actions/upload-artifact@v4
         with:
           name: ${{ env.SNAPSHOT }}

@@ -50,7 +50,7 @@ class StageCache:
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self.folder = folder
-        self._max_bytes = max_bytes
+        self.max_bytes = max_bytes
         self._written = 0
         self._trimming = threading.Lock()
 
@@ -77,7 +77,7 @@ class StageCache:
 
     def put(self, key: str, record: Record, made_in: Path) -> None:
         size = len(record.log) + sum(artifact.size for artifact in record.files.values())
-        if size > self._max_bytes // 2:
+        if size > self.max_bytes // 2:
             return
         # A cache that can't be written costs time, but is no reason to stop a run.
         with contextlib.suppress(OSError):
@@ -90,7 +90,7 @@ class StageCache:
                     scratch.replace(target)
             write_atomic(self._path(key, _RECORD), msgspec.msgpack.encode(record), durable=False)
         self._written += size
-        if self._written > self._max_bytes // 10:
+        if self._written > self.max_bytes // 10:
             self.trim()
 
     def forget(self, key: str) -> None:
@@ -110,7 +110,7 @@ class StageCache:
             total = 0
             for files in sorted(entries.values(), key=max, reverse=True):
                 total += sum(size for _, size, _ in files)
-                if total > self._max_bytes:
+                if total > self.max_bytes:
                     for _, _, path in files:
                         with contextlib.suppress(OSError):
                             path.unlink()

@@ -17,7 +17,7 @@ IN_CASE_FOLDER = f"cd {CASE} && "
 _PLACEHOLDER = re.compile(r"""'[^']*'|"'"|\$\{([A-Z_0-9]+)\}""")
 _TOOL_FOLDER = re.compile(r"^\$\{[A-Z_0-9]+\}(?:[^\s']|'[^']*')*/(?=[\w.-]+'?(?: |$))")
 _PATH_IN_WORD = re.compile(r"((?:[^/]*[=@])?)(/.*)", re.DOTALL)
-_PYTHON_FOLDER = re.compile(r"\$\{\w+\}[^\s\"']*?/(site-packages|dist-packages|python3\.\d+)/")
+_PYTHON_FOLDER = re.compile(r"\$\{\w+\}[^\s\"']*/(site-packages|dist-packages|python3\.\d+)/")
 
 
 def standard_folders(workspace: Path) -> dict[str, Path]:
@@ -53,9 +53,14 @@ def portable_command(command: str) -> str:
 class Folders:
     """Turns this machine's paths into placeholders."""
 
-    def __init__(self, named: Mapping[str, Path]) -> None:
+    def __init__(self, *named: Mapping[str, Path]) -> None:
         # Where two names share a folder the later one wins; the root would match everything.
-        self._names = {str(path): name for name, path in named.items() if path != path.parent}
+        self._names = {
+            str(path): name
+            for group in named
+            for name, path in group.items()
+            if path != path.parent
+        }
         longest_first = sorted(self._names, key=len, reverse=True)
         either = "|".join(map(re.escape, longest_first))
         self._folder = re.compile(rf"(?<![\w.}}-])({either})(?![\w.-])")

@@ -43,6 +43,7 @@ class Manifest(Struct, frozen=True):
     facts: ModelFacts
     external_data: tuple[str, ...] = ()
     inputs: tuple[Tensor, ...] = ()
+    input_types: tuple[str, ...] = ()  # The model's own; a compile flag may narrow `inputs`.
     outputs: tuple[Output, ...] = ()
     generated: bool = False  # Some input was made up rather than stored.
     unfeedable: str = ""  # Why the case can't be run, if it can't.

@@ -11,6 +11,8 @@ _BASE_MEMORY = 300 * 2**20
 _EXPORT_MEMORY = 2 * 2**30
 # Weights are held as protobuf, as hexadecimal text and as compiler attributes at once.
 _MEMORY_PER_MODEL_BYTE = 8
+_SMALL_MODEL = 32_000
+_SECONDS_PER_SMALL_MODEL_BYTE = 1 / 15_000
 _SECONDS_PER_MODEL_BYTE = 1 / 5e6
 
 
@@ -31,7 +33,9 @@ def guess_cost(case: Case) -> Cost:
         size = case.path.stat().st_size if case.path else 100 * 2**20
     except OSError:
         size = 0
-    return Cost(0.5 + size * _SECONDS_PER_MODEL_BYTE, memory_for(size))
+    # A small file is all nodes, which cost far more than the weights that fill a large one.
+    nodes = min(size, _SMALL_MODEL) * _SECONDS_PER_SMALL_MODEL_BYTE
+    return Cost(0.5 + nodes + size * _SECONDS_PER_MODEL_BYTE, memory_for(size))
 
 
 class Schedule:

@@ -49,6 +49,10 @@ class Settings:
             return "host"
         return self.toolchain.devices(driver) if driver else ""
 
+    def versions(self) -> dict[str, str]:
+        route = self.route
+        return self.toolchain.versions(iree=route != "refback", torch_mlir=route != "iree")
+
     def tools(self) -> list[Tool]:
         """Every tool that the route needs. Raises if one is missing."""
         chain = self.toolchain

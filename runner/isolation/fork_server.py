@@ -56,7 +56,7 @@ class CappedLog:
 def become_child(request: dict[str, Any], output: int) -> NoReturn:
     status = 127
     try:
-        os.setsid()
+        os.setpgid(0, 0)
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(output, 1)

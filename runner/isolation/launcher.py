@@ -104,7 +104,8 @@ class Launcher:
 
 class _Server:
     def __init__(self, command: Sequence[str], environment: dict[str, str]) -> None:
-        # Its own session keeps Ctrl-C away from it: the coordinator decides what stops.
+        # Its own group keeps Ctrl-C away from it: the coordinator decides what stops. A whole
+        # session would also escape `nice`, as Linux shares time between sessions first.
         self._process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -112,7 +113,7 @@ class _Server:
             stderr=subprocess.DEVNULL,
             bufsize=0,
             env=environment,
-            start_new_session=True,
+            process_group=0,
         )
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def builtin_models(source: str, tell: Callable[[str], None]) -> dict[str, Path]:
         hint = did_you_mean(suite, BUILTIN_SUITES) or f"; there are {', '.join(BUILTIN_SUITES)}"
         raise InputError(f"unknown built-in suite {suite!r}{hint}")
     folder = _generated(suite, tell)
+    if pattern.isidentifier() and (folder / pattern).is_dir():
+        return {pattern: folder / pattern / MODEL}
     names = sorted(entry.name for entry in folder.iterdir())
     chosen = [name for name in names if fnmatchcase(name, pattern or "*")]
     if not chosen:
@@ -34,10 +37,16 @@ def builtin_models(source: str, tell: Callable[[str], None]) -> dict[str, Path]:
     return {name: folder / name / MODEL for name in chosen}
 
 
-def _generated(suite: str, tell: Callable[[str], None]) -> Path:
+@cache
+def _edition() -> str:
+    """Changes when the generated suites might."""
     recipe = [_RUNNER / "tasks" / "generate.py", *sorted(_RUNNER.glob("sources/samples/*"))]
     made_from = hash_parts(version("numpy"), [hash_file(file) for file in recipe])[:8]
-    name = f"{suite.replace(':', '-')}-{version('onnx')}-{made_from}"
+    return f"{version('onnx')}-{made_from}"
+
+
+def _generated(suite: str, tell: Callable[[str], None]) -> Path:
+    name = f"{suite.replace(':', '-')}-{_edition()}"
     folder = user_cache() / "suites" / name
     if folder.is_dir():
         return folder

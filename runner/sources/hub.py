@@ -142,6 +142,6 @@ def _failed(source: str, error: Exception) -> TriageError:
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403, 404):
         cause = f"HTTP {status}: it doesn't exist, or needs `hf auth login`"
-    else:
-        cause = f"HTTP {status}" if status else f"{type(error).__name__}: {error}".split("\n")[0]
+        return InputError(f"download failed: {source}: {cause}")
+    cause = f"HTTP {status}" if status else f"{type(error).__name__}: {error}".split("\n")[0]
     return TriageError(f"download failed: {source}: {re.sub(r'[?][^ ]*', '', cause)}")

@@ -92,7 +92,9 @@ def _judge_values(got: Array, wanted: Array, criterion: Criterion) -> Verdict:
         non_finite=bool((~finite & ~close).any()),
         all_zeros=bool(not ours.any() and not close.all()),
         cosine=_cosine(ours_finite, theirs_finite) if criterion.cosine else None,
-        top_k_share=_top_k_share(ours.real, theirs.real, criterion) if criterion.top_k else None,
+        top_k_share=_top_k_share(ours_finite.real, theirs_finite.real, criterion)
+        if criterion.top_k
+        else None,
     )
     if not (faults := _faults(comparison, criterion)):
         return Verdict(comparison)

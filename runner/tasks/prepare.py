@@ -49,6 +49,7 @@ def prepare(
                 for index, (name, array) in enumerate(inputs.items())
             ),
             outputs=tuple(Output(o.name, value_type(o), o.name in random) for o in outputs),
+            input_types=tuple(map(value_type, fed_inputs(model.graph))),
             generated=generated,
         )
         # Stored outputs answer only the stored inputs.

@@ -18,7 +18,10 @@ class _RejectedError(Exception):
 
 def compute_reference(folder: Path) -> None:
     manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
-    inputs = {tensor.name: read_tensor(tensor, folder) for tensor in manifest.inputs}
+    inputs = {
+        tensor.name: read_tensor(tensor, folder).astype(NUMPY_TYPES[dtype], copy=False)
+        for tensor, dtype in zip(manifest.inputs, manifest.input_types, strict=True)
+    }
     model = folder / MODEL
     if manifest.external_data:
         model = model.readlink()  # External data is looked for beside the model.
@@ -43,7 +46,7 @@ def compute_reference(folder: Path) -> None:
 
 
 def _with_onnxruntime(model: Path, inputs: dict[str, Array], manifest: Manifest) -> list[Array]:
-    dtypes = {t.dtype for t in manifest.inputs} | {output.dtype for output in manifest.outputs}
+    dtypes = {*manifest.input_types, *(output.dtype for output in manifest.outputs)}
     if lacking := sorted(dtype for dtype in dtypes if NUMPY_TYPES[dtype].isbuiltin != 1):
         raise TypeError(f"its numpy interface has no {', '.join(lacking)}")
     import onnxruntime

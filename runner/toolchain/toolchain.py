@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from runner.errors import InputError, TriageError
 from runner.hashing import FileHashes
+from runner.machine import user_cache
 from runner.toolchain.installation import Installation, ask
 from runner.toolchain.tool import Identity, Tool
 
@@ -20,11 +21,11 @@ _RUNNER = Path(__file__).parent.parent
 
 
 class Toolchain:
-    def __init__(
-        self, hashes: FileHashes, iree: Path | None = None, torch_mlir: Path | None = None
-    ) -> None:
-        self._hashes = hashes
+    def __init__(self, iree: Path | None = None, torch_mlir: Path | None = None) -> None:
+        # Tools are hundreds of megabytes, and the same for every workspace.
+        self.hashes = FileHashes(user_cache() / "tool-hashes")
         self.folders = {n: f for n, f in (("IREE", iree), ("TORCH_MLIR", torch_mlir)) if f}
+        self._devices: dict[str, str] = {}
         self.own = Installation.at(None)
         self.iree = Installation.at(iree) if iree else self.own
         self._torch_mlir = Installation.at(torch_mlir) if torch_mlir else self.own
@@ -32,29 +33,29 @@ class Toolchain:
     @cached_property
     def iree_importer(self) -> Tool:
         # A build without Python bindings has no importer, so the installed one serves.
-        found = self.iree.importer("iree-import-onnx", "iree.compiler", self._hashes)
+        found = self.iree.importer("iree-import-onnx", "iree.compiler", self.hashes)
         return self._need(found, "iree-import-onnx", "IREE", "iree-base-compiler")
 
     @cached_property
     def iree_compile(self) -> Tool:
-        return self.iree.program(self._compiler_path, self._hashes, self._compiler_banner)
+        return self.iree.program(self._compiler_path, self.hashes, self._compiler_banner)
 
     @cached_property
     def iree_run_module(self) -> Tool:
         found = self.iree.find_program("iree-run-module", "iree._runtime_libs")
         path = self._need(found, "iree-run-module", "IREE", "iree-base-runtime")
-        return self.iree.program(path, self._hashes)
+        return self.iree.program(path, self.hashes)
 
     @cached_property
     def torch_mlir_importer(self) -> Tool:
-        found = self._torch_mlir.importer("torch-mlir-import-onnx", "torch_mlir", self._hashes)
+        found = self._torch_mlir.importer("torch-mlir-import-onnx", "torch_mlir", self.hashes)
         return self._need(found, "torch-mlir-import-onnx", "TORCH_MLIR", "torch-mlir")
 
     @cached_property
     def torch_mlir_opt(self) -> Tool:
         found = self._torch_mlir.find_program("torch-mlir-opt", "torch_mlir")
         path = self._need(found, "torch-mlir-opt", "TORCH_MLIR", "torch-mlir")
-        return self._torch_mlir.program(path, self._hashes)
+        return self._torch_mlir.program(path, self.hashes)
 
     @cached_property
     def refback(self) -> Tool:
@@ -64,7 +65,7 @@ class Toolchain:
         return Tool(
             (script.name,),
             (*installation.python_command, str(script)),
-            Identity.of([script, *libraries], self._hashes),
+            Identity.of([script, *libraries], self.hashes),
             entry="refback:main",
             python=installation.python,
             python_path=os.pathsep.join(
@@ -83,7 +84,7 @@ class Toolchain:
         return Tool(
             ("triage-stage",),
             (str(script),) if script.is_file() else module,
-            Identity.of(sources, self._hashes, versions),
+            Identity.of(sources, self.hashes, versions),
             entry="runner.tasks.cli:main",
             python=sys.executable,
             preload=("runner.tasks.prepare", "runner.tasks.compare"),
@@ -100,8 +101,10 @@ class Toolchain:
 
     def devices(self, driver: str) -> str:
         """A description of the driver's devices; empty when there is none."""
-        listed = ask(*self.iree_run_module.argv, f"--list_devices={driver}")
-        return listed.stdout.strip() if listed.returncode == 0 else ""
+        if driver not in self._devices:
+            listed = ask(*self.iree_run_module.argv, f"--list_devices={driver}")
+            self._devices[driver] = listed.stdout.strip() if listed.returncode == 0 else ""
+        return self._devices[driver]
 
     def versions(self, *, iree: bool, torch_mlir: bool) -> dict[str, str]:
         found = {}

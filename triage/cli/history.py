@@ -140,7 +140,8 @@ def check(
       triage check --baseline previous
     """
     from triage.history.as_json import unjudged_json, verdict_json
-    from triage.history.choosing import find_baseline, named_snapshot, narrowed
+    from triage.history.choosing import find_baseline, narrowed
+    from triage.snapshots import named_snapshot
     from triage.history.diff_text import verdict_lines
     from triage.history.gate import judge
 

@@ -2,16 +2,18 @@
 
 import math
 import signal
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from runner.errors import InputError
+from runner.errors import InputError, TriageError
 from runner.machine import parse_size, usable_cores
 from runner.results import Stage
 from triage.cli.browse import open_snapshot, print_buckets
 from triage.cli.common import tell, workspace_of
+from triage.text import plural
 from triage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ def run(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="A .onnx file, a folder, a suite .toml, onnx:node, onnx:simple, onnx:light, "
             "a URL, hf:OWNER/NAME, pytorch:MODULE:FUNCTION or pytorch:hf:OWNER/NAME.",
         ),
@@ -64,6 +66,13 @@ def run(
         bool, typer.Option("--resume", help="Finish an interrupted run; needs no SOURCE.")
     ] = False,
     jobs: Jobs = None,
+    cluster: Annotated[
+        str | None, _option("ADDRESS", "Run on the workers of this Dask scheduler.")
+    ] = None,
+    shard: Annotated[str | None, _option("I/N", "Run only this part of the suite.")] = None,
+    timings: Annotated[
+        str | None, _option("SNAPSHOT", "Balance shards by this snapshot: an id or a folder.")
+    ] = None,
     timeout: Annotated[float | None, _option("SECONDS", "For each stage. Default: 600.")] = None,
     memory_limit: Annotated[
         str | None, _option("SIZE", "For each stage, such as 8G. Default: 85% of memory.")
@@ -142,6 +151,8 @@ def run(
         torch_mlir=torch_mlir,
         until=until,
         retries=retries,
+        shard=shard,
+        timings=timings,
         keep_passing=keep_passing,
     )
     if not sources:
@@ -151,7 +162,7 @@ def run(
             context.fail("to change an option while resuming, repeat the run's sources too")
         name, request = unfinished_request(workspace, name)
     size = None if no_cache else parse_size(cache_size)
-    snapshot = _carry_out(workspace, request, jobs, size, name, resume)
+    snapshot = _carry_out(workspace, request, jobs, size, name, resume, cluster)
     board = Board.open(workspace, snapshot.id)
     print_buckets(board, board.buckets[:_BUCKETS_SHOWN])
     if len(board.buckets) > _BUCKETS_SHOWN:
@@ -174,6 +185,33 @@ def demo(context: typer.Context, jobs: Jobs = None, no_cache: NoCache = False) -
     open_snapshot(workspace, snapshot.id)
 
 
+@app.command()
+def combine(
+    context: typer.Context,
+    shards: Annotated[
+        list[str],
+        typer.Argument(metavar="SHARD", help="Snapshot ids, or folders with shards below them."),
+    ],
+    name: Annotated[str | None, _option("ID", "The new snapshot's name.")] = None,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="Make a partial snapshot if shards are missing.")
+    ] = False,
+) -> None:
+    """Join the shards of a run into one snapshot.
+
+    Example: triage combine downloaded-shards/ --name nightly-1225
+    """
+    from triage.running import combining
+
+    workspace = workspace_of(context)
+    found = combining.find_shards(workspace, shards)
+    snapshot, gaps = combining.combine(workspace, found, name, allow_missing)
+    for gap in gaps:
+        tell(f"warning: {gap}")
+    cases = plural(len(snapshot.results), "case")
+    print(f"{snapshot.id}: {cases} from {plural(len(found), 'shard')}")
+
+
 def _carry_out(
     workspace: Workspace,
     request: "RunRequest",
@@ -181,7 +219,9 @@ def _carry_out(
     cache_size: int | None,
     name: str | None,
     resume: bool,
+    cluster: str | None = None,
 ) -> "Snapshot":
+    from runner.cluster.client import connect
     from triage import issue_map
     from triage.cli.run_progress import progress_display
     from triage.running.plan import plan_run
@@ -194,11 +234,14 @@ def _carry_out(
     try:
         with progress:
             plan = plan_run(workspace, request, progress, cache_size)
-            return execute(workspace, plan, progress, jobs or usable_cores(), name, resume)
-    except (KeyboardInterrupt, OSError) as error:
+            with connect(cluster) if cluster else nullcontext() as client:
+                jobs = jobs or usable_cores()
+                return execute(workspace, plan, progress, jobs, name, resume, client)
+    except (KeyboardInterrupt, OSError, TriageError) as error:
         if progress.snapshot:
-            tell(f"Stopped. To finish: triage run --resume --name {progress.snapshot.id}")
-        if isinstance(error, OSError):
+            where = f" --cluster {cluster}" if cluster else ""
+            tell(f"Stopped. To finish: triage run --resume --name {progress.snapshot.id}{where}")
+        if not isinstance(error, KeyboardInterrupt):
             raise
         raise typer.Exit(_INTERRUPTED) from None
     finally:

@@ -124,7 +124,7 @@ class LiveProgress(Progress):
         """Downloads are drawn with the running cases."""
 
     def _show_result(self, result: Result) -> None:
-        del self._running[result.case]
+        self._running.pop(result.case, None)
 
     def _render(self) -> RenderableType:
         if not self._total:

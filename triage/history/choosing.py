@@ -1,7 +1,6 @@
 """Which snapshots, and which case or bucket, a person means."""
 
 import logging
-from pathlib import Path
 
 from runner.errors import InputError
 from runner.toml_schema import did_you_mean
@@ -10,25 +9,13 @@ from triage.buckets.grouping import NoSuchBucketError
 from triage.history.index import Index
 from triage.history.series import Series
 from triage.history.timeline import Timeline, bucket_timeline, case_timeline
-from triage.snapshots import Snapshot, find_snapshot, previous_comparable
-from triage.snapshots.snapshot import INFO_FILE
+from triage.snapshots import Snapshot, find_snapshot, named_snapshot, previous_comparable
 from triage.text import one_line, some
 from triage.workspace import Workspace
 
 PREVIOUS = "previous"
 
 _log = logging.getLogger(__name__)
-
-
-def named_snapshot(workspace: Workspace, name: str) -> Snapshot:
-    """By id, or by the path of a folder from elsewhere, such as a CI artifact."""
-    try:
-        return find_snapshot(workspace, name)
-    except InputError:
-        folder = Path(name).parent if Path(name).name == INFO_FILE else Path(name)
-        if not (folder / INFO_FILE).is_file():
-            raise
-        return Snapshot.open(folder.resolve())
 
 
 def narrowed(

@@ -129,7 +129,6 @@ class Subjects:
         """The run's tools, but for a release (installed on demand) or a folder."""
         tell, own = self._observer.tell, self.settings.toolchain.folders
         return Toolchain(
-            self.settings.hashes,
             locate("iree", iree, tell) or own.get("IREE"),
             locate("torch-mlir", torch_mlir, tell) or own.get("TORCH_MLIR"),
         )
@@ -143,7 +142,7 @@ class Subjects:
         hashes = FileHashes(state / "hashes")
         info = self._snapshot.info
         return Settings(
-            Toolchain(hashes),
+            Toolchain(),
             recorded_target(info.target or DEFAULT_TARGET),
             Folders(standard_folders(self._workspace.root)),
             hashes,

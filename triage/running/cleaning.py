@@ -14,7 +14,7 @@ from triage.snapshots.writer import run_lock
 from triage.workspace import Workspace
 
 # What triage keeps in the user's cache, which TRIAGE_CACHE_DIR may share with other things.
-_SHARED_FOLDERS = ("downloads", "hub", "releases", "suites")
+_SHARED_FOLDERS = ("downloads", "hub", "releases", "suites", "worker")
 
 
 class Disposable(NamedTuple):

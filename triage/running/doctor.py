@@ -10,7 +10,6 @@ from typing import Literal
 from msgspec import Struct
 
 from runner.errors import TriageError
-from runner.hashing import FileHashes
 from runner.machine import format_size, usable_cores, usable_memory, user_cache
 from runner.sources.progress import SourceObserver
 from runner.sources.suite_schema import Config
@@ -49,7 +48,6 @@ def examine(
         mend = f"triage run --resume --name {unfinished[-1]}"
         yield Finding("snapshots", "note", f"{len(unfinished)} unfinished", mend)
     toolchain = Toolchain(
-        FileHashes(workspace.state / "hashes"),
         locate("iree", iree, observer.tell),
         locate("torch-mlir", torch_mlir, observer.tell),
     )

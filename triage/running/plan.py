@@ -23,7 +23,9 @@ from runner.toolchain.releases import locate
 from runner.toolchain.toolchain import Toolchain
 from triage.running.request import RunRequest
 from triage.running.selection import Selection, select
-from triage.snapshots import SnapshotInfo
+from triage.running.shards import split
+from triage.snapshots import SnapshotInfo, named_snapshot
+from triage.snapshots.snapshot import Shard
 from triage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -43,16 +45,17 @@ def plan_run(
 ) -> RunPlan:
     """With no `cache_size`, the cache is neither read nor written."""
     selection = select(request, observer)
+    selection, shard = _take_shard(workspace, request, selection)
     route = selection.config.route or "iree"
     target_name, target = _target(selection)
     if request.until == "lower" and route == "iree":
         raise InputError("--until lower needs --route torch-to-linalg or refback")
     hashes = FileHashes(workspace.state / "hashes")
     iree, torch_mlir = (
-        locate(project, choice and _folder_or_release(request, choice), observer.tell)
+        locate(project, request.toolchain(choice), observer.tell)
         for project, choice in (("iree", request.iree), ("torch-mlir", request.torch_mlir))
     )
-    toolchain = Toolchain(hashes, iree, torch_mlir)
+    toolchain = Toolchain(iree, torch_mlir)
     standard = standard_folders(workspace.root)
     local = _local_folders(request, selection, target, toolchain, standard)
     folders = Folders(local | standard)
@@ -70,6 +73,7 @@ def plan_run(
         request.keep_passing,
     )
     identities = [tool.identity.digest for tool in settings.tools()]
+    toolchain.hashes.save()
     variant = [name for name in (target_name, route) if name not in (DEFAULT_TARGET, "iree")]
     chip = f"/{target.chip}" if target.chip not in ("", "host") else ""
     info = SnapshotInfo(
@@ -78,7 +82,8 @@ def plan_run(
         time=datetime.now(UTC),
         partial=selection.partial,
         planned=len(selection.cases),
-        tools=toolchain.versions(iree=route != "refback", torch_mlir=route != "iree"),
+        shard=shard,
+        tools=settings.versions(),
         target="refback" if route == "refback" else target_name + chip,
         route=route,
         flags=tuple(map(folders.text, _shown_flags(selection))),
@@ -87,6 +92,20 @@ def plan_run(
         fingerprint=_fingerprint(selection, settings, identities),
     )
     return RunPlan(request, selection.cases, settings, info, local)
+
+
+def _take_shard(
+    workspace: Workspace, request: RunRequest, selection: Selection
+) -> tuple[Selection, Shard | None]:
+    if request.shard is None:
+        if request.timings:
+            raise InputError("--timings balances shards, so it needs --shard")
+        return selection, None
+    timed = named_snapshot(workspace, request.timings).iter_results() if request.timings else ()
+    names = [case.name for case in selection.cases]
+    shard, own = split(names, request.shard, {r.case: r.seconds for r in timed}, selection.partial)
+    cases = [case for case in selection.cases if case.name in own]
+    return selection._replace(cases=cases, partial=True), shard
 
 
 def _target(selection: Selection) -> tuple[str, Target]:
@@ -101,11 +120,6 @@ def _target(selection: Selection) -> tuple[str, Target]:
         raise InputError(f"target {name!r} has no choice of chip")
     chosen = replace(target, chip=config.chip or target.chip, device=config.device or target.device)
     return name, chosen
-
-
-def _folder_or_release(request: RunRequest, choice: str) -> str:
-    path = request.path(choice)
-    return str(path.resolve()) if path.is_dir() else choice
 
 
 def _local_folders(

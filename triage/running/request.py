@@ -28,11 +28,17 @@ class RunRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     torch_mlir: str | None = None
     until: Stage = "compare"
     retries: int = 0
+    shard: str | None = None
+    timings: str | None = None  # The snapshot by which shards are balanced.
     keep_passing: bool = False
     shown_as: str = ""  # The command that repeats it, when that is not `triage run`.
 
     def path(self, name: str) -> Path:
         return Path(self.base) / Path(name).expanduser()
+
+    def toolchain(self, choice: str | None) -> str | None:
+        """`--iree` or `--torch-mlir` as an absolute folder, or as it is if it names none."""
+        return str(self.path(choice).resolve()) if choice and self.path(choice).is_dir() else choice
 
     def arguments(self, workspace: Path) -> list[str]:
         """The arguments of `triage run` that repeat this request from the workspace's root."""

@@ -1,10 +1,15 @@
 """Carries out a plan, into a new snapshot or an unfinished one."""
 
+import uuid
 from contextlib import closing
+from typing import Any
 
 import msgspec
 
 from runner.case import Case
+from runner.cluster.client import ClusterRun
+from runner.cluster.worker import RunSpec
+from runner.commands import standard_folders
 from runner.errors import InputError
 from runner.pool import run_all
 from runner.results import Result
@@ -40,8 +45,12 @@ def execute(
     jobs: int,
     name: str | None = None,
     resume: bool = False,
+    cluster: Any = None,
 ) -> Snapshot:
-    """Run every case that the snapshot lacks. If interrupted, it stays open to `resume`."""
+    """Run every case that the snapshot lacks. If interrupted, it stays open to `resume`.
+
+    `cluster` is a connected Dask client, whose workers then take the place of `jobs`.
+    """
     snapshots = list_snapshots(workspace)
     with _open_writer(workspace, plan, snapshots, name, resume) as writer:
         folders = {key: str(folder) for key, folder in plan.local_folders.items()}
@@ -52,7 +61,13 @@ def execute(
         schedule = Schedule(cases, _measured_costs(snapshots, plan), plan.settings.memory)
         observer.began(writer.snapshot, {n: cost.seconds for n, cost in schedule.costs.items()})
         folder = writer.snapshot.folder / "cases"
-        with closing(run_all(schedule, plan.settings, folder, jobs, observer.started)) as results:
+        if cluster:
+            spec = _spec_for_workers(workspace, plan)
+            remote = ClusterRun(cluster, spec, plan.settings, schedule.costs, observer.tell)
+            results = remote.results(cases, folder)
+        else:
+            results = run_all(schedule, plan.settings, folder, jobs, observer.started)
+        with closing(results):
             for result in results:
                 writer.append(result)
                 observer.finished(result)
@@ -72,6 +87,23 @@ def unfinished_request(workspace: Workspace, name: str | None) -> tuple[str, Run
             f"snapshot {snapshot.id!r} was not started on this machine, so repeat its arguments: "
             f"{snapshot.info.command} --name {snapshot.id} --resume"
         ) from None
+
+
+def _spec_for_workers(workspace: Workspace, plan: RunPlan) -> RunSpec:
+    request, settings = plan.request, plan.settings
+    return RunSpec(
+        f"triage-{uuid.uuid4().hex[:12]}",
+        request.toolchain(request.iree),
+        request.toolchain(request.torch_mlir),
+        settings.target,
+        settings.route,
+        settings.until,
+        settings.follow_ups,
+        settings.retries,
+        settings.keep_passing,
+        settings.cache.max_bytes if settings.cache else None,
+        plan.local_folders | standard_folders(workspace.root),
+    )
 
 
 def _open_writer(

@@ -4,6 +4,7 @@ from triage.snapshots.catalog import (
     find_snapshot,
     latest_whole,
     list_snapshots,
+    named_snapshot,
     previous_comparable,
 )
 from triage.snapshots.snapshot import Snapshot, SnapshotInfo
@@ -16,6 +17,7 @@ __all__ = [
     "find_snapshot",
     "latest_whole",
     "list_snapshots",
+    "named_snapshot",
     "previous_comparable",
     "unused_id",
 ]

@@ -1,6 +1,7 @@
 """Choosing among a workspace's snapshots."""
 
 import logging
+from pathlib import Path
 
 from runner.errors import InputError
 from runner.toml_schema import did_you_mean
@@ -36,6 +37,17 @@ def find_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> Snaps
     if name not in ids:
         raise InputError(f"no snapshot {name!r} in {workspace.snapshots}{did_you_mean(name, ids)}")
     return Snapshot.open(workspace.snapshots / name)
+
+
+def named_snapshot(workspace: Workspace, name: str) -> Snapshot:
+    """By id, or by the path of a folder from elsewhere, such as a CI artifact."""
+    try:
+        return find_snapshot(workspace, name)
+    except InputError:
+        folder = Path(name).parent if Path(name).name == INFO_FILE else Path(name)
+        if not (folder / INFO_FILE).is_file():
+            raise
+        return Snapshot.open(folder.resolve())
 
 
 def latest_whole(snapshots: list[Snapshot], suite: str, config: str) -> Snapshot | None:

@@ -26,6 +26,16 @@ _log = logging.getLogger(__name__)
 _decode_result = msgspec.json.Decoder(Result).decode
 
 
+class Shard(Struct, frozen=True):
+    """One part of a run that was split between machines."""
+
+    index: int  # From 1.
+    count: int
+    cases: int  # In all the shards together.
+    split: str  # A hash of which case went where.
+    partial: bool = False  # Even all the shards together are only some of the suite.
+
+
 class SnapshotInfo(Struct, frozen=True, kw_only=True):
     """The stored form of `snapshot.json`. It holds no absolute paths or user names."""
 
@@ -41,6 +51,7 @@ class SnapshotInfo(Struct, frozen=True, kw_only=True):
     route: str = ""
     flags: tuple[str, ...] = ()
     command: str = ""  # The `triage run` that repeats it.
+    shard: Shard | None = None
     imported_from: str = ""  # The form it was imported from; empty for triage's own runs.
     fingerprint: str = ""  # Of the run's settings or the imported content, to know it again.
 

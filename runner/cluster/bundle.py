@@ -1,0 +1,99 @@
+"""The files of this machine that a case needs, and the same case where they have been copied."""
+
+import mmap
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from runner.case import FLAG_FIELDS, Case, Options
+from runner.hashing import FileHashes, hash_parts
+from runner.jobs import files_named_by
+from runner.sources.syntax import is_local
+from runner.stored_data import find_stored_data
+from runner.targets import Target
+
+FlagsT = TypeVar("FlagsT", bound=Options | Target)
+
+# How protobuf encodes an external tensor's file name. Matching it spares loading the model.
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x1f])", re.DOTALL)
+
+
+class Bundle(Struct, frozen=True):
+    digest: str
+    sizes: dict[str, int]  # By absolute path on the client.
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes.values())
+
+
+def bundle_for(case: Case, target: Target, hashes: FileHashes) -> Bundle:
+    """A file that is missing is left out, for the worker to report as a local run would."""
+    files = [] if case.options.skip else sorted(filter(Path.is_file, set(_needed(case, target))))
+    digest = hash_parts(case.name, [(file, hashes.of(file)) for file in files])
+    return Bundle(digest[:32], {str(file): file.stat().st_size for file in files})
+
+
+def under(root: Path, path: str | Path) -> Path:
+    """Where a file of the client's is on a worker: at the same path, below `root`."""
+    return root / Path(path).relative_to("/")
+
+
+def moved(case: Case, root: Path) -> Case:
+    options = moved_flags(case.options, root)
+    inputs = {
+        name: replace(spec, file=spec.file and str(under(root, spec.file)))
+        for name, spec in options.inputs.items()
+    }
+    options = replace(options, inputs=inputs, data=options.data and str(under(root, options.data)))
+    path = under(root, case.source) if is_local(case.source) else None
+    return replace(
+        case,
+        source=str(path or case.source),
+        path=path,
+        options=options,
+        search_path=case.search_path and under(root, case.search_path),
+    )
+
+
+def moved_flags(holder: FlagsT, root: Path) -> FlagsT:
+    def move(flag: str) -> str:
+        for path in files_named_by((flag,)):
+            # A path that was not sent may be the worker's own, such as a driver's.
+            if under(root, path).is_file():
+                return flag.replace(str(path), str(under(root, path)))
+        return flag
+
+    return replace(holder, **{f: tuple(map(move, getattr(holder, f))) for f in FLAG_FIELDS})
+
+
+def _needed(case: Case, target: Target) -> Iterator[Path]:
+    options = case.options
+    model = Path(case.source) if is_local(case.source) else None
+    if model and model.is_file():
+        yield model
+        yield from _external_data(model)
+    if model or options.data:
+        for files in find_stored_data(model or Path(), options.data):
+            yield from files
+    yield from (Path(spec.file) for spec in options.inputs.values() if spec.file)
+    for field in FLAG_FIELDS:
+        yield from files_named_by(getattr(options, field) + getattr(target, field))
+    if case.search_path:
+        top = case.search_path / case.source.split(":")[1].split(".")[0]
+        yield from (top.with_suffix(".py"), *top.rglob("*.py"))
+
+
+def _external_data(model: Path) -> Iterator[Path]:
+    if model.stat().st_size == 0:
+        return
+    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        for end, varint in [(match.end(), match[1]) for match in _LOCATION.finditer(data)]:
+            length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint))
+            name = Path(data[end : end + length].decode(errors="replace"))
+            if not name.is_absolute() and ".." not in name.parts and "\0" not in str(name):
+                yield model.parent / name

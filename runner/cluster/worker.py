@@ -1,0 +1,187 @@
+"""What a Dask worker does: the same per-case code as a local run, in a scratch folder."""
+
+import dataclasses
+import queue
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from runner.cache import StageCache
+from runner.case import Case
+from runner.cluster.bundle import Bundle, moved, moved_flags, under
+from runner.commands import Folders, standard_folders
+from runner.errors import TriageError
+from runner.follow_ups import FollowUp
+from runner.hashing import FileHashes
+from runner.isolation.launcher import Launcher
+from runner.machine import user_cache
+from runner.pipeline import run_case
+from runner.results import Result, Stage, folder_name
+from runner.settings import Route, Settings
+from runner.sources.fetcher import Fetcher
+from runner.targets import Target
+from runner.toolchain.releases import locate
+from runner.toolchain.toolchain import Toolchain
+
+_MAX_RETURNED = 32 * 2**20  # Of IR and tensors; logs always go back.
+
+
+class RunSpec(NamedTuple):
+    """A run's settings, as plain data from which each worker makes its own."""
+
+    id: str
+    iree: str | None
+    torch_mlir: str | None
+    target: Target
+    route: Route
+    until: Stage
+    follow_ups: tuple[FollowUp, ...]
+    retries: int
+    keep_passing: bool
+    cache_size: int | None
+    folders: dict[str, Path]  # The client's placeholders.
+
+
+class Finished(NamedTuple):
+    result: Result
+    files: dict[str, bytes]
+
+
+class NeedsFiles(NamedTuple):
+    worker: str
+
+
+class _Run:
+    def __init__(self, settings: Settings, spec: RunSpec) -> None:
+        self.settings, self.spec = settings, spec
+        self.stopping = threading.Event()
+        self.idle: queue.SimpleQueue[Launcher] = queue.SimpleQueue()
+
+    def take_launcher(self) -> Launcher | None:
+        try:
+            return self.idle.get_nowait()
+        except queue.Empty:
+            return None
+
+    def rest(self) -> None:
+        while launcher := self.take_launcher():
+            launcher.close()
+        self.settings.hashes.save()
+
+
+_runs: dict[str, _Run] = {}
+
+
+def _home() -> Path:
+    return user_cache() / "worker"
+
+
+def examine(spec: RunSpec) -> dict[str, str] | str:
+    """Get ready for a run. Returns this worker's versions, or why it can't take part."""
+    for earlier in list(_runs.values()):
+        earlier.rest()  # Its client may have been killed, and so never said that it was over.
+    try:
+        toolchain = Toolchain(
+            locate("iree", spec.iree, print), locate("torch-mlir", spec.torch_mlir, print)
+        )
+        hashes = FileHashes(_home() / "hashes")
+        settings = Settings(
+            toolchain,
+            spec.target,
+            Folders(spec.folders),
+            hashes,
+            Fetcher(hashes),
+            StageCache(_home() / "cache", spec.cache_size) if spec.cache_size else None,
+            spec.route,
+            spec.until,
+            spec.follow_ups,
+            spec.retries,
+            spec.keep_passing,
+        )
+        settings.tools()
+        toolchain.hashes.save()
+        _home().mkdir(parents=True, exist_ok=True)
+    except (TriageError, OSError) as error:
+        return str(error)
+    _runs[spec.id] = _Run(settings, spec)
+    return comparable_versions(settings)
+
+
+def comparable_versions(settings: Settings) -> dict[str, str]:
+    return settings.versions() | {"triage": settings.toolchain.harness.identity.digest[:8]}
+
+
+async def admit(run_id: str, dask_worker: Any) -> None:
+    """Every case asks for the run's own resource, which only admitted workers have."""
+    from distributed import Status
+
+    await dask_worker.set_resources(**{run_id: dask_worker.state.nthreads})
+    # The scheduler looks again at tasks that no worker could take only when one starts running.
+    if dask_worker.status == Status.running:
+        dask_worker.status = Status.paused
+        dask_worker.status = Status.running
+
+
+def dismiss(run_id: str) -> None:
+    if run := _runs.pop(run_id, None):
+        run.stopping.set()
+        run.rest()
+
+
+def receive(digest: str, path: str, offset: int, data: bytes) -> None:
+    file = under(_home() / "received" / digest, path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("r+b" if offset else "wb") as stream:
+        stream.seek(offset)
+        stream.write(data)
+
+
+def run_remotely(
+    run_id: str, case: Case, bundle: Bundle, enclosed: dict[str, bytes] | None
+) -> Finished | NeedsFiles:
+    """Small files come `enclosed`. Large ones are asked for, and kept for later runs."""
+    from distributed import get_worker
+
+    run, root = _runs[run_id], _home() / "received" / bundle.digest
+    for path, data in (enclosed or {}).items():
+        receive(bundle.digest, path, 0, data)
+    if not all(_has_size(under(root, path), size) for path, size in bundle.sizes.items()):
+        return NeedsFiles(get_worker().address)
+    launcher = run.take_launcher() or Launcher(run.stopping)
+    try:
+        with tempfile.TemporaryDirectory(dir=_home()) as scratch:
+            settings = _settings_under(run, root)
+            result = run_case(moved(case, root), settings, Path(scratch), launcher)
+            return Finished(result, _files_to_return(Path(scratch, folder_name(case.name))))
+    finally:
+        run.idle.put(launcher)
+        if run.stopping.is_set():
+            run.rest()
+        if enclosed:
+            shutil.rmtree(root, ignore_errors=True)
+
+
+def _has_size(file: Path, size: int) -> bool:
+    return file.is_file() and file.stat().st_size == size
+
+
+def _settings_under(run: _Run, root: Path) -> Settings:
+    """Stored commands name the client's folders, wherever their files were copied to."""
+    own = standard_folders(_home())
+    own |= {n: f for n, f in run.settings.toolchain.folders.items() if n in run.spec.folders}
+    mirrored = {name: under(root, folder) for name, folder in run.spec.folders.items()}
+    target = moved_flags(run.spec.target, root)
+    return dataclasses.replace(run.settings, folders=Folders(own, mirrored), target=target)
+
+
+def _files_to_return(folder: Path) -> dict[str, bytes]:
+    found = folder.iterdir() if folder.is_dir() else ()
+    plain = [file for file in found if file.is_file() and not file.is_symlink()]
+    files, room = {}, _MAX_RETURNED
+    for size, file in sorted((file.stat().st_size, file) for file in plain):
+        if file.suffix == ".log" or size <= room:
+            files[file.name] = file.read_bytes()
+            room -= size
+    return files
