@@ -1,0 +1,65 @@
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis.extra import numpy as arrays
+
+from runner.results import Comparison
+from runner.tasks.compare import Criterion, judge
+
+CLOSE = Criterion(1e-3, 1e-3)
+
+
+def f32(*values):
+    return np.array(values, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("got", "wanted", "facts"),
+    [
+        (f32(1, 2, 3, 5), f32(1, 2, 3, 4), {"matching_share": 0.75, "max_error": 1, "scale": 4}),
+        (f32(np.nan, 1), f32(1, 1), {"non_finite": True, "max_error": 0}),
+        (f32(np.inf), f32(-np.inf), {"non_finite": True}),
+        (f32(0, 0), f32(0, 1), {"all_zeros": True}),
+        (f32(1, 2), f32([1, 2]), {"shape_mismatch": "got 2, expected 1x2"}),
+        (f32(1), np.ones(1), {"type_mismatch": "got f32, expected f64"}),
+        (np.array([5001]), np.array([5000]), {"max_error": 1}),
+        (np.array([2**62 + 1]), np.array([2**62]), {"matching_share": 0}),
+        (np.array(True), np.array(False), {"matching_share": 0}),
+        (np.array([1 + 1j], np.complex64), np.array([1], np.complex64), {"max_error": 1}),
+    ],
+)
+def test_differences_are_recorded(got, wanted, facts):
+    verdict = judge(got, wanted, CLOSE)
+    assert verdict.complaint
+    assert {name: getattr(verdict.comparison, name) for name in facts} == facts
+
+
+def test_a_random_output_is_judged_only_by_its_shape():
+    assert not judge(f32(1), f32(2), CLOSE, random=True).complaint
+    assert judge(f32(1, 1), f32(2), CLOSE, random=True).complaint
+
+
+def test_cosine_forgives_noise_but_not_nan_or_zeros():
+    cosine, wanted = CLOSE._replace(cosine=0.99), f32(1, 2, 3, 4)
+    assert not judge(wanted + 0.05, wanted, cosine).complaint
+    assert "cosine similarity 0.6667" in judge(wanted[::-1], wanted, cosine).complaint
+    assert judge(f32(np.nan, 2, 3, 4), wanted, cosine).complaint
+    assert judge(wanted * 0, wanted, cosine).complaint
+
+
+def test_top_k_compares_rankings():
+    top2, wanted = CLOSE._replace(top_k=2), f32([1, 9, 8, 3], [7, 5, 5, 0])
+    assert not judge(f32([0, 4, 6, 1], [9, 1, 2, 0]), wanted, top2).complaint
+    assert judge(f32([0, 4, 1, 6], [9, 1, 2, 0]), wanted, top2).comparison.top_k_share == 0.75
+    assert judge(f32(9, 0, 1).reshape(1, 3, 1, 1), f32(0, 1, 9).reshape(1, 3, 1, 1), top2).complaint
+    assert judge(f32(5, 6), f32(1, 2), top2).complaint
+
+
+@given(arrays.arrays(np.float64, (2, 3)), arrays.arrays(np.float64, (2, 3)))
+def test_any_values_equal_themselves_and_give_a_storable_record(got, wanted):
+    criterion = CLOSE._replace(cosine=0.9, top_k=1)
+    assert not judge(got, got, CLOSE).complaint
+    assert not judge(got, got, criterion).complaint
+    comparison = judge(got, wanted, criterion).comparison
+    assert msgspec.json.decode(msgspec.json.encode(comparison), type=Comparison) == comparison

@@ -1,0 +1,139 @@
+"""`triage run`, `doctor` and `clean` as commands."""
+
+import os
+import pty
+import shlex
+import subprocess
+import sys
+import textwrap
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runner.commands import Folders, expand_command, portable_command
+from tests.runner import models
+from tests.support import TRIAGE
+from triage.snapshots import find_snapshot
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["missing.onnx"], "missing.onnx: no such file"),
+        (["empty"], "no .onnx files"),
+        (["m.onnx", "-k", "n*"], "no case matches -k 'n*'"),
+        (["onnx:nodes"], "did you mean 'onnx:node'"),
+        (["m.onnx", "--target", "rocn"], "did you mean 'rocm'"),
+        (["m.onnx", "--name", "../up"], "can't name a snapshot"),
+        (["m.onnx", "--memory-limit", "much"], "not a size"),
+        (["m.onnx", "--iree", "empty"], "no iree-compile"),
+        (["--resume"], "no unfinished snapshot"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_nothing(workspace, triage, args, message):
+    models.save(workspace.root / "m.onnx", models.RELU)
+    (workspace.root / "empty").mkdir()
+    before = set(workspace.root.rglob("*"))
+    (line,) = triage("run", *args, status=2).err.splitlines()
+    assert message in line
+    assert set(workspace.root.rglob("*")) == before
+
+
+def test_a_broken_issue_map_stops_a_run_before_it_starts(workspace, triage):
+    models.save(workspace.root / "m.onnx", models.RELU)
+    workspace.issue_map.write_text("[[bucket]\n")
+    assert "issue_map.toml" in triage("run", "m.onnx", status=2).err
+    assert not workspace.snapshots.exists()
+
+
+def test_names_are_not_reused_and_clean_keeps_results(workspace, triage, tmp_path):
+    model = models.save(tmp_path / "elsewhere" / "m.onnx", models.EXPAND)
+    triage("run", model, "--name", "night")
+    assert "exists already" in triage("run", model, "--name", "night", status=2).err
+    snapshot = find_snapshot(workspace)
+    assert snapshot.info.command == "triage run ${MODELS}/m.onnx"
+    assert str(model) in snapshot.commands(snapshot.results["m"])[0]
+    buckets = triage("buckets", "--json").json
+    assert "Would free" in triage("clean", "--dry-run").out
+    assert snapshot.log_path("m", "compile").exists()
+    triage("clean")
+    assert not (snapshot.folder / "cases").exists()
+    assert not (workspace.state / "cache").exists()
+    assert model.exists()
+    assert triage("buckets", "--json").json == buckets
+
+
+def test_progress_is_live_on_a_terminal(workspace):
+    models.save(workspace.root / "[red]m.onnx", models.ADD)
+    screen, terminal = pty.openpty()
+    running = subprocess.Popen(
+        [TRIAGE, "run", "."],
+        cwd=workspace.root,
+        stdout=subprocess.DEVNULL,
+        stderr=terminal,
+        env={**os.environ, "TERM": "xterm", "TTY_INTERACTIVE": "1"},
+    )
+    os.close(terminal)
+    drawn = b""
+    with pytest.raises(OSError), open(screen, "rb", buffering=0) as output:  # noqa: PTH123
+        while True:
+            drawn += output.read(4096)
+    assert running.wait() == 0
+    assert b"0/1" in drawn
+    assert b"[red]m" in drawn
+    assert b"[1/1]" not in drawn
+
+
+def test_a_virtual_environment_as_the_toolchain(workspace, run):
+    models.save(workspace.root / "m.onnx", models.EXPAND)
+    snapshot = run("m.onnx", iree=sys.prefix)
+    assert "failed to legalize" in snapshot.results["m"].evidence
+    assert snapshot.info.tools == run("m.onnx").info.tools
+
+
+def test_doctor_finds_a_broken_compiler(triage, build):
+    findings = triage("doctor", "--json", "--iree", build("sys.exit('no licence')"), status=1).json
+    by_check = {finding["check"]: finding for finding in findings}
+    assert by_check["refback route"]["state"] == "ok"
+    assert by_check["iree route"]["state"] == "problem"
+    assert "no licence" in by_check["iree route"]["detail"]
+
+
+def test_a_pytorch_model_exports_or_says_what_is_missing(workspace, run):
+    (workspace.root / "nets.py").write_text(
+        textwrap.dedent("""
+            import torch
+            def tiny():
+                return torch.nn.Linear(3, 2), torch.ones(1, 3)
+        """)
+    )
+    result = run("pytorch:nets:tiny").results["tiny"]
+    if find_spec("torch"):
+        assert (result.status, result.reference) == ("pass", "pytorch"), result.evidence
+    else:
+        assert result.stage == "export"
+        assert "`pytorch` extra" in result.evidence
+
+
+WORDS = st.lists(
+    st.lists(
+        st.sampled_from(["/work", "/a b", "/", "'", '"', "${HOME}", "$(x)", "--f=", "x", "\n"])
+    ).map("".join),
+    min_size=1,
+)
+
+
+@given(WORDS)
+def test_a_stored_command_expands_to_the_same_words(words):
+    folders = {"WORKSPACE": Path("/work"), "HOME": Path("/a b")}
+    assert shlex.split(expand_command(Folders(folders).shell(words), folders)) == words
+
+
+def test_a_portable_command_needs_only_tools_on_the_path():
+    folders = Folders({"IREE": Path("/b"), "CACHE": Path("/c")})
+    for tool in ("/b/tools/iree-compile", "/c/my release/bin/iree-compile"):
+        stored = "cd ${CASE} && " + folders.shell([tool, "model.mlir", "--x=a/b"])
+        assert portable_command(stored) == "iree-compile model.mlir --x=a/b"

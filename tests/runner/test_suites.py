@@ -1,0 +1,141 @@
+"""Suite files, test lists and selections."""
+
+import codecs
+from pathlib import PurePosixPath
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runner.errors import InputError
+from runner.sources.local import case_names
+from runner.sources.progress import SourceObserver
+from runner.sources.suite import read_suite
+from runner.sources.suite_schema import Config
+from tests.runner import models
+from tests.support import ROOT
+from triage.running.request import RunRequest
+from triage.running.selection import select
+
+SUITE = """\
+version = 1
+name = "vision"
+
+[defaults]
+opset = 17
+timeout = 60
+compile_flags = ["--a"]
+dims = { batch = 2, width = 8 }
+
+[config.fast]
+compile_flags = ["--b"]
+timeout = 5
+target = "npu"
+
+[target.npu]
+compile_flags = ["--iree-hal-target-backends=vmvx"]
+
+[[case]]
+source = "zoo/**/*.onnx"
+exclude = ["vgg*"]
+dims.batch = 4
+
+[[override]]
+cases = ["res*"]
+tolerance = [0.1, 0.2]
+compile_flags = ["--d"]
+"""
+
+
+@pytest.fixture
+def selected(workspace):
+    for name in ("resnet/model.onnx", "deep/Vit.onnx", "vgg.onnx"):
+        models.save(workspace.root / "zoo" / name, models.RELU)
+
+    def selected(source, text=None, **request):
+        if text is not None:
+            data = text if isinstance(text, bytes) else text.encode()
+            (workspace.root / source).write_bytes(data)
+        asked = RunRequest(sources=(source,), base=str(workspace.root), **request)
+        return select(asked, SourceObserver())
+
+    return selected
+
+
+def test_the_more_specific_setting_wins_and_flags_add_up(selected):
+    typed = Config(compile_flags=("--c",), tolerance=(1.0, 1.0))
+    selection = selected("s.toml", SUITE, config="fast", overrides=typed)
+    options = {case.name: case.options for case in selection.cases}
+    assert (selection.suite, sorted(options)) == ("vision", ["Vit", "resnet"])
+    assert options["resnet"].compile_flags == ("--a", "--b", "--c", "--d")
+    assert (options["resnet"].tolerance, options["Vit"].tolerance) == ((0.1, 0.2), (1, 1))
+    assert (options["Vit"].timeout, options["Vit"].opset) == (5, 17)
+    assert options["Vit"].dims == {"batch": 4, "width": 8}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        codecs.BOM_UTF8 + SUITE.replace("\n", "\r\n").encode(),
+        SUITE.encode("utf-16"),
+        SUITE.replace("compile_flags", "Compile-Flags").replace("[[case]]", "[[Case]]"),
+        SUITE.replace('["vgg*"]', '"vgg*"').replace("[[override]]", "[override]"),
+        SUITE.replace('"zoo/**/*.onnx"', r"'zoo\**\*.onnx'"),
+    ],
+    ids=["bom-crlf", "utf-16", "spelling", "one-for-a-list", "backslashes"],
+)
+def test_suites_as_people_save_them(selected, saved):
+    assert selected("s.toml", saved) == selected("s.toml", SUITE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("opset", "opsett", r"s.toml:5: unknown key 'opsett'; did you mean 'opset'\?"),
+        ("= 60", '= "soon"', r"defaults, timeout: expected `float`, got `str`"),
+        ("version = 1", "version = 2", "format version 2 is newer"),
+        ("[defaults]", "[defaults", r"not valid TOML.*line 4"),
+        ("zoo/**/*.onnx", "zo", r"s.toml: case #1: zo: no such file"),
+        ("exclude", 'name = "x"\nexclude', "`name` is for one model"),
+        ("exclude", 'sha256 = "ab"\nexclude', "only for URLs"),
+        ("opset = 17", 'memory_limit = "lots"', "'lots' is not a size"),
+        ("[[override]]", '[[case]]\nsource = "zoo"\n[[override]]', "two cases are named 'Vit'"),
+    ],
+)
+def test_a_broken_suite_says_where_and_why(selected, old, new, message):
+    with pytest.raises(InputError, match=message):
+        selected("s.toml", SUITE.replace(old, new))
+
+
+def test_a_suite_can_define_a_target_with_no_device(selected, workspace, run):
+    (workspace.root / "s.toml").write_text(SUITE.replace('"--a"', "").replace('"--b"', ""))
+    snapshot = run("s.toml", config="fast", keywords=("Vit",), timeout=600)
+    assert (snapshot.info.config, snapshot.info.target) == ("fast", "npu")
+    assert snapshot.info.partial
+    assert "not executed" in snapshot.results["Vit"].reason
+
+
+def test_lists_select_and_skip(selected, workspace, run, caplog):
+    listed = "# nightly\r\n\r\n  onnx/models/resnet/ \r\nvit  # slow\r\ngone\r\n"
+    (workspace.root / "night.txt").write_bytes(listed.encode("utf-8-sig"))
+    (workspace.root / "skip.txt").write_text("Vit")
+    snapshot = run("zoo", tests_file="night.txt", skip_file="skip.txt", until="setup")
+    assert {c: r.status for c, r in snapshot.results.items()} == {"resnet": "pass", "Vit": "skip"}
+    assert snapshot.results["Vit"].reason == "listed in skip.txt"
+    assert (snapshot.info.suite, snapshot.whole) == ("zoo+night", True)
+    assert "no such case: 'gone'" in caplog.text
+
+
+def test_a_workspace_is_not_a_source_of_its_own_copies(selected, workspace, run):
+    run("zoo", until="setup", keep_passing=True)
+    assert sorted(case.name for case in selected(".").cases) == ["Vit", "resnet", "vgg"]
+
+
+@given(st.sets(st.lists(st.sampled_from("abc"), min_size=1, max_size=4).map(tuple), max_size=8))
+def test_different_files_get_different_names(paths):
+    files = [PurePosixPath("/zoo", *parts).with_suffix(".onnx") for parts in paths]
+    assert len(set(case_names(files))) == len(files)
+
+
+def test_the_example_suite_is_valid():
+    assert "demote-i64" in read_suite(ROOT / "examples" / "real_models.toml").config
