@@ -22,7 +22,7 @@ app = typer.Typer()
 def assign(
     context: typer.Context,
     bucket: BucketArgument,
-    logins: Annotated[list[str], typer.Argument(metavar="LOGIN...", help="GitHub logins.")],
+    logins: Annotated[list[str], typer.Argument(metavar="LOGIN", help="GitHub logins.")],
     add: Annotated[bool, typer.Option("--add", help="Keep the present owners too.")] = False,
     snapshot: SnapshotOption = None,
 ) -> None:
@@ -42,7 +42,7 @@ def unassign(
     context: typer.Context,
     bucket: BucketArgument,
     logins: Annotated[
-        list[str] | None, typer.Argument(metavar="[LOGIN]...", help="Everyone, if left out.")
+        list[str] | None, typer.Argument(metavar="LOGIN", help="Everyone, if left out.")
     ] = None,
     snapshot: SnapshotOption = None,
 ) -> None:
@@ -61,7 +61,7 @@ def link(
     bucket: BucketArgument,
     issues: Annotated[
         list[str],
-        typer.Argument(metavar="OWNER/REPO#N...", help="Issues or pull requests; URLs will do."),
+        typer.Argument(metavar="OWNER/REPO#N", help="Issues or pull requests; URLs will do."),
     ],
     managed: Annotated[
         bool,
@@ -86,7 +86,7 @@ def unlink(
     context: typer.Context,
     bucket: BucketArgument,
     issues: Annotated[
-        list[str] | None, typer.Argument(metavar="[OWNER/REPO#N]...", help="All, if left out.")
+        list[str] | None, typer.Argument(metavar="OWNER/REPO#N", help="All, if left out.")
     ] = None,
     snapshot: SnapshotOption = None,
 ) -> None:

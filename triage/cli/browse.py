@@ -154,7 +154,7 @@ def buckets(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILTER]...",
+            metavar="FILTER",
             help="Words of a title or a case name; FACET=VALUE; or stage:, layer:, op:, case:, "
             "owner:, issue: or is: with a value. A leading ! negates one.",
         ),

@@ -21,7 +21,7 @@ app = typer.Typer()
 app.add_typer(assign.app)
 
 TitleOption = Annotated[str, typer.Option(metavar="TEXT", help="The bucket's new title.")]
-BucketsArgument = Annotated[list[str], typer.Argument(metavar="BUCKET...")]
+BucketsArgument = Annotated[list[str], typer.Argument(metavar="BUCKET")]
 
 
 @app.command()
@@ -123,7 +123,7 @@ def note(
     context: typer.Context,
     bucket: BucketArgument,
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[TEXT]...", help="The note; '' removes it.")
+        list[str] | None, typer.Argument(metavar="TEXT", help="The note; '' removes it.")
     ] = None,
     title: TitleOption = "",
     layer: Annotated[

@@ -24,7 +24,7 @@ def import_results(
     context: typer.Context,
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", help="Files, folders or archives; - for standard input."),
+        typer.Argument(metavar="PATH", help="Files, folders or archives; - for standard input."),
     ],
     name: Annotated[
         str | None, typer.Option(metavar="ID", help="The snapshot's id; a prefix for several runs.")
