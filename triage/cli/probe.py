@@ -79,23 +79,26 @@ def probe(
         return
     if name is None and not blockers:
         raise InputError("say what to probe: a case or a bucket; `triage buckets` lists them")
-    from triage.investigate.blockers import find_blockers
-    from triage.investigate.probe import probe as run_probes
-
     board = Board.open(workspace, snapshot)
     failures = list(board.failures.values()) if name is None else find_failures(board, name)[1]
     quickest = sorted(failures, key=lambda failure: failure.result.seconds)[:limit]
     results = sorted((failure.result for failure in quickest), key=lambda result: result.case)
+    if blockers:
+        from triage.investigate.blockers import find_blockers
+
+        with open_lab(workspace, board, models, jobs, no_cache) as lab:
+            behind = find_blockers(lab, results)
+        _report_blockers(board.relearned(), behind, as_json)
+        return
+    from triage.investigate.probe import probe as run_probes
+
     with open_lab(workspace, board, models, jobs, no_cache) as lab:
-        found = find_blockers(lab, results) if blockers else run_probes(lab, results, probes)
-    after = board.relearned()
-    if isinstance(found, dict):
-        _report_blockers(after, found, as_json)
-    elif as_json:
+        found = run_probes(lab, results, probes)
+    if as_json:
         print_json([_probe_json(one) for one in found])
     else:
         _print_outcomes(found)
-        _print_verdict(board, after, failures)
+        _print_verdict(board, board.relearned(), failures)
 
 
 def _chosen_probes(workspace: Workspace, only: list[str], flags: list[str]) -> list["Probe"]:
@@ -104,6 +107,8 @@ def _chosen_probes(workspace: Workspace, only: list[str], flags: list[str]) -> l
     listed = load_probes(workspace)
     if not (only or flags):
         return listed
+    if not all(flag.startswith("-") for flag in flags):
+        raise InputError("--compile-flag takes a flag: --compile-flag=--iree-opt-level=O1")
     by_label = {one.label: one for one in listed}
     tried = [Probe(compile_flags=(flag,)) for flag in flags]
     chosen = [*choose_probes(listed, only), *(by_label.get(one.label, one) for one in tried)]
@@ -193,8 +198,12 @@ def _print_blockers(board: Board, case: str, found: Blockers) -> None:
     if "compile" in failure.result.passed:
         echo(f"{one_line(case)} compiles, so all of its ops lower.")
         return
-    if not places:
-        echo(f"No node fails to lower on its own; the failure is {failure.signature.title}.")
+    if all(at.bucket_id != own for _, at in places):
+        echo(
+            one_line(
+                f"No node gives its first failure when lowered alone: {failure.signature.title}"
+            )
+        )
     untested = f" Could not test some of {some(list(found.untested), 12)}." * bool(found.untested)
     echo((f"Tested {plural(found.tested, 'kind')} of node.{untested}", "dim"))
 

@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from runner.manifest import MANIFEST
 from runner.results import Result
@@ -19,6 +18,9 @@ from triage.investigate.trial import Trials
 from triage.snapshots import Snapshot
 from triage.text import plural
 from triage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from triage.investigate.reduce.case_files import CaseFiles
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -85,14 +87,16 @@ def in_parallel(
 
 
 @contextmanager
-def prepared(trials: Trials, subject: Subject) -> Iterator[Path]:
-    """A case folder with the subject's model and inputs, downloaded or exported if need be."""
+def prepared(trials: Trials, subject: Subject) -> Iterator["CaseFiles"]:
+    """The subject's model and inputs, downloaded or exported if need be."""
+    from triage.investigate.reduce.case_files import CaseFiles
+
     variant = subject.vary(until="export" if is_pytorch(subject.case.source) else "setup")
     trial = trials.run(variant, keep_files=True)
     try:
         if not (trial.folder and (trial.folder / MANIFEST).is_file()):
             raise NotPreparedError(trial.why or subject.signature.title)
-        yield trial.folder
+        yield CaseFiles(trial)
     finally:
         if trial.folder:
             shutil.rmtree(trial.folder, ignore_errors=True)

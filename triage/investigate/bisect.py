@@ -1,5 +1,6 @@
 """Finding the first IREE release that fails in a case's way."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from triage.investigate.notebook import Notebook
 from triage.investigate.subject import Subject
 from triage.investigate.trial import CancelledError, Trials
 
+_EVERY_VERSION = re.compile(r" \(from versions: [^)]*\)")  # pip lists them all.
 _SAID: dict[Outcome, str] = {
     "passes": "good",
     "same": "bad",
@@ -107,7 +109,7 @@ def try_toolchain(lab: Lab, trials: Trials, subject: Subject, choice: str) -> Re
         trial = trials.run(subject.vary(toolchain=_toolchain(lab, choice)))
         outcome, why = trial.outcome, "" if trial.outcome == "passes" else trial.why
     except TriageError as error:
-        outcome, why = "unknown", str(error)
+        outcome, why = "unknown", _EVERY_VERSION.sub("", str(error))
     return ReleaseTried(choice, outcome, " ".join(subject.settings.folders.text(why).split()))
 
 
@@ -119,5 +121,5 @@ def _toolchain(lab: Lab, choice: str) -> Toolchain:
     settings = lab.subjects.settings
     own = settings.toolchain.own
     if own.version("iree-base-compiler") == own.version("iree-base-runtime") == choice:
-        return Toolchain(settings.hashes, None, settings.toolchain.folders.get("TORCH_MLIR"))
+        return Toolchain(None, settings.toolchain.folders.get("TORCH_MLIR"))
     return lab.subjects.toolchain(iree=choice)

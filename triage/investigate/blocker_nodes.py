@@ -1,30 +1,28 @@
 """A model's distinct kinds of node, each as a model of its own.
 
 A node keeps its small constants, and the nodes that compute its small operands, because many
-lowerings need to know an axis or a shape. Its types are those that the importer infers.
+lowerings need to know an axis or a shape.
 """
 
 import hashlib
 import math
 from collections import ChainMap
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import onnx
-import onnx.inliner
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, helper
-from onnx.external_data_helper import load_external_data_for_tensor, uses_external_data
 
-from runner.manifest import MODEL
 from runner.tasks.graphs import subgraphs
+from triage.investigate.reduce import weights
+from triage.investigate.reduce.bench import Bench
+from triage.investigate.reduce.case_files import CaseFiles
+from triage.investigate.reduce.graphs import is_complete, reads, static_shape, value_types
+from triage.investigate.reduce.values import Values
 
-_MAX_CONSTANT_ELEMENTS = 1024
 _MAX_COMPUTED_ELEMENTS = 16
-_MAX_HELPERS = 40
+_MAX_HELPER_DEPTH = 40
 _SHAPE_TYPES = (TensorProto.INT64, TensorProto.INT32)
-_FIRST_IR_WITH_PLAIN_WEIGHTS = 4  # Before it, an initializer had to be an input too.
 
 
 @dataclass
@@ -43,16 +41,14 @@ class _Scope:
     constants: ChainMap[str, TensorProto] = field(default_factory=ChainMap)
     makers: ChainMap[str, NodeProto] = field(default_factory=ChainMap)
     fixed: set[str] = field(default_factory=set)  # Computed from constants alone.
+    traced: Set[str] = frozenset()  # Typed by a run, as inference could not tell.
 
     def inside(self, graph: GraphProto) -> "_Scope":
-        declared = (*graph.input, *graph.output, *graph.value_info)
-        types = {value.name: value.type for value in declared if value.type.WhichOneof("value")}
-        for tensor in graph.initializer:
-            types[tensor.name] = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
-        constants = {t.name: t for t in graph.initializer if _is_small(t)}
+        types = {name: kind for name, kind in value_types(graph).items() if kind.ByteSize()}
+        constants = {t.name: t for t in graph.initializer if not weights.is_large(t)}
         fixed = self.fixed | constants.keys()
         for node in graph.node:
-            if fixed.issuperset(_operands(node)):
+            if fixed.issuperset(reads(node)):
                 fixed.update(node.output)
         makers = {name: node for node in graph.node for name in node.output}
         return _Scope(
@@ -60,25 +56,56 @@ class _Scope:
             self.constants.new_child(constants),
             self.makers.new_child(makers),
             fixed,
+            self.traced,
         )
 
     def is_worked_out(self, name: str) -> bool:
         """Whether a compiler could know this value, or at least its parts, from what makes it."""
-        shape = _shape(self.types.get(name))
-        if name not in self.makers or shape is None or None in shape:
+        kind = self.types.get(name)
+        if name not in self.makers or kind is None or not is_complete(kind):
             return False
-        size = math.prod(dim or 0 for dim in shape)
+        size = math.prod(static_shape(kind) or ())
         if name in self.fixed:
-            return size <= _MAX_CONSTANT_ELEMENTS
-        is_index = self.types[name].tensor_type.elem_type in _SHAPE_TYPES
-        return is_index and len(shape) < 2 and size <= _MAX_COMPUTED_ELEMENTS
+            return size <= weights.LARGE
+        is_index = kind.tensor_type.elem_type in _SHAPE_TYPES
+        return is_index and len(kind.tensor_type.shape.dim) < 2 and size <= _MAX_COMPUTED_ELEMENTS
+
+    def result_types(self, node: NodeProto) -> dict[str, TypeProto]:
+        """Where inference loses the rank the importer writes a scalar, which can be the blocker."""
+        loses_it = self.traced.isdisjoint(reads(node))
+        found = {}
+        for name in filter(self.types.__contains__, node.output):
+            kind = self.types[name]
+            if is_complete(kind) and not (loses_it and name in self.traced):
+                found[name] = kind
+            elif loses_it and kind.tensor_type.elem_type:
+                found[name] = helper.make_tensor_type_proto(kind.tensor_type.elem_type, ())
+        return found
 
 
-def node_kinds(case_folder: Path) -> dict[str, NodeKind]:
+def typed_model(case: CaseFiles, bench: Bench) -> tuple[ModelProto, set[str]]:
+    """As the importer sees it, and the values whose types had to be taken from a run."""
+    # An import may fail in the upgrade itself, which each node then goes through on its own.
+    opset = None if case.trial.variant.result.stage == "import" else case.options.opset
+    model = bench.survey(case.model, opset, inline=True)
+    graph, types = model.graph, value_types(model.graph)
+    made = (name for node in graph.node for name in node.output if name)
+    traced = set()
+    if unknown := [name for name in made if not is_complete(types.get(name))]:
+        values = Values(bench, model, case.arrays(case.manifest.inputs))
+        values.facts([output.name for output in graph.output])  # Notes every shape on the way.
+        declared = {value.name: value for value in (*graph.value_info, *graph.output)}
+        for name, fact in values.facts(unknown).items():
+            value = declared.get(name) or graph.value_info.add(name=name)
+            value.type.CopyFrom(helper.make_tensor_type_proto(fact.element_type, fact.shape))
+            traced.add(name)
+    return model, traced
+
+
+def node_kinds(model: ModelProto, traced: Set[str] = frozenset()) -> dict[str, NodeKind]:
     """By a key that is the same wherever op, attributes and types are. In the model's order."""
-    model = _typed(case_folder / MODEL)
     kinds: dict[str, NodeKind] = {}
-    for node, scope in _walk(model.graph, _Scope()):
+    for node, scope in _walk(model.graph, _Scope(traced=traced)):
         if (key := _key(model, node, scope)) not in kinds:
             nodes = _with_helpers(node, scope)
             others = [(other, scope) for other in nodes[:-1]]
@@ -87,29 +114,6 @@ def node_kinds(case_folder: Path) -> dict[str, NodeKind]:
             kinds[key] = NodeKind(f"onnx.{node.op_type}", _alone(model, nodes, scope), helpers)
         kinds[key].count += 1
     return kinds
-
-
-def _typed(path: Path) -> ModelProto:
-    """With local functions inlined, large weights as inputs, and every type that can be known."""
-    model = onnx.load(path, load_external_data=False)
-    graph, fed = model.graph, {value.name for value in model.graph.input}
-    for index in reversed(range(len(graph.initializer))):
-        tensor = graph.initializer[index]
-        if not _is_small(tensor):
-            if tensor.name not in fed:
-                value = helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
-                graph.input.append(value)
-            del graph.initializer[index]
-        elif uses_external_data(tensor):
-            load_external_data_for_tensor(tensor, str(path.resolve().parent))
-            tensor.data_location = TensorProto.DEFAULT
-            del tensor.external_data[:]
-    # What these can't do only leaves some nodes untested.
-    with suppress(RuntimeError, ValueError, onnx.checker.ValidationError):
-        model = onnx.inliner.inline_local_functions(model) if model.functions else model
-    with suppress(RuntimeError, ValueError, onnx.shape_inference.InferenceError):
-        model = onnx.shape_inference.infer_shapes(model, data_prop=True)
-    return model
 
 
 def _walk(graph: GraphProto, outer: _Scope) -> Iterator[tuple[NodeProto, _Scope]]:
@@ -121,25 +125,14 @@ def _walk(graph: GraphProto, outer: _Scope) -> Iterator[tuple[NodeProto, _Scope]
             yield node, scope
 
 
-def _operands(node: NodeProto) -> list[str]:
-    """Its inputs, and what its bodies take from outside."""
-    names = list(node.input)
-    for body in subgraphs(node):
-        own = {value.name for value in body.input} | {tensor.name for tensor in body.initializer}
-        own.update(name for inner in body.node for name in inner.output)
-        used = [name for inner in body.node for name in _operands(inner)]
-        names += [name for name in (*used, *(out.name for out in body.output)) if name not in own]
-    return list(dict.fromkeys(filter(None, names)))
-
-
 def _with_helpers(node: NodeProto, scope: _Scope) -> list[NodeProto]:
     """The node last, after those that work out its operands."""
     seen, ordered = {tuple(node.output)}, []
 
     def visit(current: NodeProto, depth: int) -> None:
-        for name in filter(scope.is_worked_out, _operands(current)):
+        for name in filter(scope.is_worked_out, reads(current)):
             maker = scope.makers[name]
-            affordable = depth < _MAX_HELPERS or maker.op_type == "Constant"
+            affordable = depth < _MAX_HELPER_DEPTH or maker.op_type == "Constant"
             if affordable and (mark := tuple(maker.output)) not in seen:
                 seen.add(mark)
                 visit(maker, depth + 1)
@@ -151,10 +144,10 @@ def _with_helpers(node: NodeProto, scope: _Scope) -> list[NodeProto]:
 
 def _alone(model: ModelProto, nodes: list[NodeProto], scope: _Scope) -> bytes | None:
     made = [name for node in nodes for name in node.output if name]
-    needed = dict.fromkeys(name for node in nodes for name in _operands(node) if name not in made)
+    needed = dict.fromkeys(name for node in nodes for name in reads(node) if name not in made)
     inputs = [name for name in needed if name not in scope.constants]
-    results = [name for name in nodes[-1].output if _is_complete(scope.types.get(name))]
-    if not results or not all(_is_complete(scope.types.get(name)) for name in inputs):
+    results = scope.result_types(nodes[-1])
+    if not results or not all(is_complete(scope.types.get(name)) for name in inputs):
         return None
 
     def values(names: list[str]) -> list[onnx.ValueInfoProto]:
@@ -164,12 +157,11 @@ def _alone(model: ModelProto, nodes: list[NodeProto], scope: _Scope) -> bytes | 
         nodes,
         "node",
         values(inputs),
-        values(results),
+        [helper.make_value_info(name, kind) for name, kind in results.items()],
         [scope.constants[name] for name in needed if name in scope.constants],
         value_info=values([name for name in made if name not in results]),
     )
-    version = max(model.ir_version, _FIRST_IR_WITH_PLAIN_WEIGHTS)
-    alone = helper.make_model(graph, opset_imports=model.opset_import, ir_version=version)
+    alone = helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
     return bytes(alone.SerializeToString(deterministic=True))
 
 
@@ -187,31 +179,13 @@ def _key(model: ModelProto, node: NodeProto, scope: _Scope) -> str:
         [entry.version for entry in model.opset_import if entry.domain in domains],
         sorted(attribute.SerializeToString(deterministic=True) for attribute in node.attribute),
         [name and (origin(name), _type_key(scope.types.get(name))) for name in node.input],
-        [name and _type_key(scope.types.get(name)) for name in node.output],
+        [name and _type_key(scope.result_types(node).get(name)) for name in node.output],
     )
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def _type_key(kind: TypeProto | None) -> object:
     """Sizes seldom decide whether an op lowers. Its rank does, and which sizes are known."""
-    if kind is None or not kind.HasField("tensor_type"):
-        return kind and kind.SerializeToString(deterministic=True)
-    shape = _shape(kind)
-    return kind.tensor_type.elem_type, shape and [dim is None for dim in shape]
-
-
-def _shape(kind: TypeProto | None) -> list[int | None] | None:
     if kind is None or not kind.tensor_type.HasField("shape"):
-        return None
-    dims = kind.tensor_type.shape.dim
-    return [d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else None for d in dims]
-
-
-def _is_complete(kind: TypeProto | None) -> bool:
-    if kind is None or not kind.HasField("tensor_type"):
-        return kind is not None
-    return bool(kind.tensor_type.elem_type) and kind.tensor_type.HasField("shape")
-
-
-def _is_small(tensor: TensorProto) -> bool:
-    return bool(math.prod(tensor.dims) <= _MAX_CONSTANT_ELEMENTS)
+        return kind and kind.SerializeToString(deterministic=True)
+    return kind.tensor_type.elem_type, [d.HasField("dim_value") for d in kind.tensor_type.shape.dim]

@@ -1,8 +1,8 @@
 """Finding every op of a model that fails to lower, where the compiler reports only the first."""
 
+import shutil
 from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from contextlib import closing
 
 from msgspec.structs import replace
 
@@ -11,19 +11,18 @@ from classifiers.signature import Signature
 from runner.case import Options
 from runner.evidence import clip
 from runner.results import Result
-from triage.investigate.batch import Lab, NotPreparedError, in_parallel, prepared
+from triage.investigate.batch import Lab, NotPreparedError, prepared
+from triage.investigate.blocker_nodes import NodeKind, node_kinds, typed_model
 from triage.investigate.findings import Blocker, Blockers, record
+from triage.investigate.reduce.bench import Bench, UnfitError
 from triage.investigate.subject import Subject
 from triage.investigate.trial import Trial, Trials
-
-if TYPE_CHECKING:
-    from triage.investigate.blocker_nodes import NodeKind
 
 _LOWERING_STAGES = ("import", "lower", "compile")
 _LOWERING_LAYERS = ("model", "importer", "torch-mlir")
 _MESSAGE_WIDTH = 300
 
-_Kinds = dict[str, "NodeKind"]
+_Kinds = dict[str, NodeKind]
 _Test = tuple[str, int | None, tuple[str, ...], tuple[str, ...]]
 
 
@@ -54,28 +53,20 @@ def _without_testing(result: Result) -> Blockers | None:
 
 
 def _read_models(lab: Lab, trials: Trials, subjects: list[Subject]) -> dict[str, _Kinds]:
-    kinds = {}
-    read = in_parallel(trials, partial(_read_model, trials), subjects)
-    for done, (subject, found) in enumerate(read, 1):
-        if isinstance(found, NotPreparedError):
-            lab.observer.tell(f"Leaving out {subject.case.name}: {found}")
-        else:
-            kinds[subject.case.name] = found
-        lab.observer.advanced(done, len(subjects), f"read {subject.case.name}")
+    if not subjects:
+        return {}
+    kinds, scratch = {}, trials.scratch / "reading"
+    with closing(Bench(subjects[0], scratch, trials.cancel.is_set)) as bench:
+        for done, subject in enumerate(subjects, 1):
+            scratch.mkdir()
+            try:
+                with prepared(trials, subject) as case:
+                    kinds[subject.case.name] = node_kinds(*typed_model(case, bench))
+            except (NotPreparedError, UnfitError) as error:
+                lab.observer.tell(f"Leaving out {subject.case.name}: {error}")
+            shutil.rmtree(scratch)  # It holds a copy of the weights.
+            lab.observer.advanced(done, len(subjects), f"read {subject.case.name}")
     return kinds
-
-
-def _read_model(trials: Trials, subject: Subject) -> _Kinds | NotPreparedError:
-    from triage.investigate.blocker_nodes import node_kinds
-
-    if subject.result.stage == "import" and (subject.result.exit_code or 0) < 0:
-        # It may have been ONNX's shape inference, which would crash here as well.
-        return NotPreparedError("it crashes the importer")
-    try:
-        with prepared(trials, subject) as folder:
-            return node_kinds(folder)
-    except NotPreparedError as error:
-        return error
 
 
 def _test_each_once(

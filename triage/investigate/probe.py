@@ -145,8 +145,8 @@ class _Bench:
             from triage.investigate.probe_rewrites import rewrite
 
             with tempfile.TemporaryDirectory(dir=self._trials.scratch) as scratch:
-                with prepared(self._trials, subject) as folder:
-                    model = rewrite(one.rewrite, folder, Path(scratch))
+                with prepared(self._trials, subject) as case:
+                    model = rewrite(one.rewrite, case, Path(scratch))
                 return model and read_outcome(one, self._trials.run(variant.vary(model=model)))
         except (NotPreparedError, TriageError) as error:
             return ProbeOutcome(one.label, "unknown", str(error))

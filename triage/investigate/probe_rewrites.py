@@ -4,16 +4,16 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import onnx
 from onnx import GraphProto, numpy_helper
 
-from runner.manifest import EXPECTED, MANIFEST, MODEL, WEIGHTS, Expected, Manifest
+from runner.manifest import MODEL
 from runner.stored_data import DATA_FOLDER
 from runner.tasks.graphs import declared_shape, fed_inputs, nested_nodes
-from runner.tasks.tensors import Array, read_tensor
+from runner.tasks.tensors import Array
 from triage.investigate.probe_list import Rewrite
+from triage.investigate.reduce.case_files import CaseFiles
 
 _MAX_OPERAND_ELEMENTS = 16
 # The operands that set a result's shape or an op's mode, which compilers like to know early.
@@ -34,22 +34,19 @@ _SETTINGS = {
 }
 
 
-def rewrite(kind: Rewrite, case_folder: Path, target: Path) -> Path | None:
+def rewrite(kind: Rewrite, case: CaseFiles, target: Path) -> Path | None:
     """Write the case, changed, into `target`, and give its model. None if nothing changes."""
-    manifest = msgspec.json.decode((case_folder / MANIFEST).read_bytes(), type=Manifest)
-    model = onnx.load(case_folder / MODEL, load_external_data=False)
-    inputs = {tensor.name: read_tensor(tensor, case_folder) for tensor in manifest.inputs}
-    if not _REWRITES[kind](model.graph, inputs):
+    model = onnx.load(case.model, format="protobuf", load_external_data=False)
+    inputs = case.arrays(case.manifest.inputs)
+    if case.manifest.unfeedable or not _REWRITES[kind](model.graph, inputs):
         return None
     (target / DATA_FOLDER).mkdir(parents=True)
     (target / MODEL).write_bytes(model.SerializeToString())
-    for name in manifest.external_data:
+    for name in case.manifest.external_data:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(case_folder / WEIGHTS / name, target / name)  # ONNX refuses links.
+        shutil.copyfile(case.model.parent / name, target / name)  # ONNX refuses links.
     _store(target, "input", ((v.name, inputs[v.name]) for v in fed_inputs(model.graph)))
-    if (case_folder / EXPECTED).exists():
-        expected = msgspec.json.decode((case_folder / EXPECTED).read_bytes(), type=Expected)
-        _store(target, "output", ((t.name, read_tensor(t, case_folder)) for t in expected.tensors))
+    _store(target, "output", case.arrays(case.expected).items())
     return target / MODEL
 
 
@@ -63,7 +60,7 @@ def _fix_shapes(graph: GraphProto, inputs: dict[str, Array]) -> bool:
     """Give the inputs the shapes that they are fed with. The importer infers the rest."""
     sizes: dict[str, set[int]] = {}
     changed = False
-    for value in (value for value in fed_inputs(graph) if value.name in inputs):
+    for value in fed_inputs(graph):
         declared, actual = declared_shape(value), inputs[value.name].shape
         changed = changed or declared != list(actual)
         for dim, size in zip(declared or (), actual, strict=False):
