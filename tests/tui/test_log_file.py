@@ -28,8 +28,25 @@ def test_lines_are_bounded_lose_nothing_and_are_the_same_backwards(lengths):
 
 
 def test_finds_text_that_straddles_two_reads():
-    assert in_memory(b"." * (2**20 - 3) + b"error").find("error") == 2**20 - 3
-    assert in_memory(b"fine").find("error") is None
+    assert in_memory(b"." * (2**20 - 3) + b"error").find_any(["error"]) == 2**20 - 3
+    assert in_memory(b"fine").find_any(["error"]) is None
+
+
+@given(st.text("ab\n", max_size=30), st.text("ab", min_size=1, max_size=3), st.integers(0, 30))
+def test_search_goes_round_in_both_directions(text, wanted, start):
+    start = min(start, len(text))
+    places = [at for at in range(len(text)) if text.startswith(wanted, at)]
+    ring = [at for at in places if at >= start] + [at for at in places if at < start] or [None]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(log_file, "_SEARCH_BYTES", 4)
+        log = in_memory(text.upper().encode())
+        assert (log.search(wanted, start, False), log.search(wanted, start, True)) == (
+            ring[0],
+            ring[-1],
+        )
+        if text:
+            number = log.line_number(start)
+            assert log.offset_of_line(number) == text.rfind("\n", 0, start) + 1
 
 
 def test_a_huge_line_takes_little_memory(tmp_path):
@@ -39,7 +56,7 @@ def test_a_huge_line_takes_little_memory(tmp_path):
         file.write(b"error: here")
     tracemalloc.start()
     log = LogFile("log", lambda: path.open("rb"))
-    text, _ = log.line(log.start_of(log.find("error: here")))
+    text, _ = log.line(log.start_of(log.find_any(["error: here"])))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     log.close()

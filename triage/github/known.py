@@ -14,7 +14,7 @@ from triage.github.issue import IssueState, issue_url
 from triage.issue_map.issue_ref import IssueRef
 from triage.workspace import Workspace
 
-__all__ = ["IssueState", "issue_url", "known_issues", "remember"]
+__all__ = ["IssueState", "issue_url", "known_issues", "known_issues_path", "remember"]
 
 FORMAT_VERSION = 1
 
@@ -30,7 +30,7 @@ class _Stored(Struct):
 def known_issues(workspace: Workspace) -> dict[IssueRef, IssueState]:
     """Contacts nothing. A file that is damaged, or is from another server, counts as empty."""
     try:
-        stored = msgspec.json.decode(_path(workspace).read_bytes(), type=_Stored)
+        stored = msgspec.json.decode(known_issues_path(workspace).read_bytes(), type=_Stored)
         usable = (stored.version, stored.server) == (FORMAT_VERSION, api_url())
     except (OSError, ValueError, msgspec.DecodeError, InputError):
         return {}
@@ -43,10 +43,12 @@ def remember(workspace: Workspace, issues: Iterable[IssueState], *, only: bool =
     stored = _Stored(FORMAT_VERSION, api_url(), list(merged.values()))
     try:
         workspace.ensure_state()
-        write_atomic(_path(workspace), msgspec.json.encode(stored), durable=False)
+        write_atomic(known_issues_path(workspace), msgspec.json.encode(stored), durable=False)
     except OSError as error:
-        _log.warning("could not keep issue states in %s: %s", _path(workspace), error.strerror)
+        _log.warning(
+            "could not keep issue states in %s: %s", known_issues_path(workspace), error.strerror
+        )
 
 
-def _path(workspace: Workspace) -> Path:
+def known_issues_path(workspace: Workspace) -> Path:
     return workspace.state / "github-issues.json"

@@ -1,18 +1,27 @@
 """The terminal interface. It holds no logic of its own: every key calls what a command calls."""
 
 import gc
+import sys
 
 from triage.workspace import Workspace
 
 
 def launch(workspace: Workspace, snapshot_id: str | None) -> None:
     """Bad input is raised before the screen is taken over, as for any other command."""
+    # Results hold no cycles, and scanning them for some would double the time to start.
+    gc.disable()
     from triage.tui.app import TriageApp
     from triage.tui.session import Session
 
-    app = TriageApp(Session(workspace, snapshot_id))
-    # The results live as long as the app, and rescanning them stalls a key press now and then.
+    session = Session(workspace, snapshot_id)
+    if session.opens_quickly:
+        session.refresh()
+    app = TriageApp(session)
     gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
+    # A key press waits this long, several times over, whenever history is being read.
+    sys.setswitchinterval(0.0005)
     app.run()
     if app.return_code:
         raise SystemExit(app.return_code)

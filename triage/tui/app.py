@@ -1,85 +1,143 @@
-"""The application: it runs jobs against the session, and tells the screens when it changed."""
+"""The application: it works on the session in turn, and turns whatever goes wrong into a notice."""
 
 import asyncio
 import logging
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import ClassVar, TypeVar
 
-from textual.app import App
 from textual.binding import Binding, BindingType
+from textual.filter import NoColor
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from runner.errors import TriageError
 from triage.text import printable
-from triage.tui.messages import Notice, RunJob
+from triage.tui import theme
+from triage.tui.background import explain, in_thread
+from triage.tui.jobs import Job, Jobs
 from triage.tui.ordered_keys import OrderedKeysApp
+from triage.tui.scene import Questions
 from triage.tui.screens.board import BoardScreen
 from triage.tui.session import Session
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.4
+_LONGEST_NOTICE = 600
+_KEYS_WAIT_SECONDS = 3
+
+T = TypeVar("T")
 
 
 class TriageApp(OrderedKeysApp):
     CSS_PATH = "triage.tcss"
     TITLE = "triage"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012 - as Textual types it.
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
+    ENABLE_COMMAND_PALETTE = False  # There is one that knows the keys; see `actions.moving`.
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012 - as Textual types it.
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (44, "-tall")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(self, session: Session) -> None:
         super().__init__()
+        if self.no_color:
+            self._filters[:] = [NoColor()]  # Textual's own answer is shades of grey.
+        for one in theme.themes():
+            self.register_theme(one)
+        self.theme = theme.first_theme(session.workspace)
         self.session = session
-        self._board_screen = BoardScreen(session)
+        self.questions = Questions(session.workspace, self._answered)
+        self.jobs = Jobs(lambda job: self.soon(lambda: self._job_ended(job)))
+        self.board = BoardScreen(self)
         self._turn = asyncio.Lock()
-        self._warnings = _NoticeHandler(self)
+        self._awaited: set[asyncio.Task[None]] = set()
+        self._polling: asyncio.Task[None] | None = None
         self._handlers: list[logging.Handler] = []
 
     def get_default_screen(self) -> Screen[None]:
-        return self._board_screen
+        return self.board
 
     def on_mount(self) -> None:
         # A warning printed to the terminal would be drawn over.
         root = logging.getLogger()
-        self._handlers, root.handlers = root.handlers, [self._warnings]
-        self.set_interval(POLL_SECONDS, self._watch_map)
+        self._handlers, root.handlers = root.handlers, [_NoticeHandler(self)]
+        self.set_interval(POLL_SECONDS, self._poll)
+        self.call_after_refresh(self._poll)
 
-    def on_unmount(self) -> None:
+    async def on_unmount(self) -> None:
+        await in_thread(self.jobs.close)
+        await self.effects_done()
         logging.getLogger().handlers = self._handlers
 
-    def on_run_job(self, message: RunJob) -> None:
-        self.run_worker(self._run_job(message.job))
+    @property
+    def busy(self) -> bool:
+        """Whether an edit, a reading or an answer is still to come."""
+        reading = self._polling is not None and not self._polling.done()
+        return bool(self._awaited) or reading or any(x.answer.busy for x in self.questions.lanes)
 
-    def on_notice(self, notice: Notice) -> None:
-        self._tell(notice.text, notice.severity)
+    async def effects_done(self) -> None:
+        if self._awaited:
+            await asyncio.wait(self._awaited, timeout=_KEYS_WAIT_SECONDS)
 
-    def _watch_map(self) -> None:
-        if self.session.stale and not self._turn.locked():
-            self.run_worker(self._run_job(lambda: ""))
+    def work(self, job: Callable[[], T], then: Callable[[T], object]) -> None:
+        """Run `job` in a thread, after those asked for before. The next key waits for it."""
+        task = asyncio.create_task(self._work(job, then))
+        self._awaited.add(task)
+        task.add_done_callback(self._awaited.discard)
 
-    async def _run_job(self, job: Callable[[], str]) -> None:
-        """Jobs run in the order they were asked for. Whatever goes wrong is a notice."""
-        async with self._turn:
-            try:
-                self._tell(await asyncio.to_thread(job))
-                if self.session.stale:
-                    await asyncio.to_thread(self.session.reload)
-                    self._board_screen.show_session()
-            except (TriageError, OSError) as error:
-                self._tell(str(error), "error")
-            except Exception as error:
-                self._tell(f"Unexpected {type(error).__name__}: {error}", "error")
+    def soon(self, action: Callable[[], object]) -> None:
+        """From any thread."""
 
-    def _tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        def run() -> None:
+            with self.guard():
+                action()
+
+        with suppress(RuntimeError):  # The event loop has closed.
+            self.call_later(run)
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.tell(explain(error), "warning" if isinstance(error, TriageError) else "error")
+
+    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        """Shown verbatim, in place of the last notice."""
         if text:
             self.clear_notifications()
-            seconds = 3 if severity == "information" else 10
-            self.notify(printable(text), severity=severity, timeout=seconds, markup=False)
+            text = printable(text if len(text) < _LONGEST_NOTICE else f"{text[:_LONGEST_NOTICE]}…")
+            seconds = (3 if severity == "information" else 5) + len(text) / 30
+            self.notify(text, severity=severity, timeout=seconds, markup=False)
+
+    def _poll(self) -> None:
+        with self.guard():
+            if not self._turn.locked() and self.session.stale:
+                self._polling = asyncio.create_task(self._work(lambda: "", self.tell))
+            self.board.show_progress()
+
+    async def _work(self, job: Callable[[], T], then: Callable[[T], object]) -> None:
+        async with self._turn:
+            with self.guard():
+                value = await in_thread(job)
+                news = await in_thread(self.session.refresh) if self.session.stale else ""
+                if self.is_running:
+                    self.board.show_session()
+                    self.tell(news)
+                    then(value)
+
+    def _answered(self) -> None:
+        self.soon(lambda: self.board.show_session())
+
+    def _job_ended(self, job: Job) -> None:
+        verb = "" if job.state == "done" else f" {job.state}"
+        text = f"{job.title}{verb}" + (f": {job.text}" if job.text else ".")
+        self.tell(text, "error" if job.state == "failed" else "information")
+        self._poll()
 
 
 class _NoticeHandler(logging.Handler):
-    def __init__(self, app: App[None]) -> None:
+    def __init__(self, app: TriageApp) -> None:
         super().__init__(logging.WARNING)
         self._app = app
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._app.post_message(Notice(record.getMessage(), "warning"))
+        self._app.soon(lambda: self._app.tell(record.getMessage(), "warning"))

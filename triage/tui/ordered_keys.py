@@ -22,7 +22,7 @@ class OrderedKeysApp(App[None]):
     def on_mount(self) -> None:
         self._key_task = asyncio.create_task(self._deliver_keys())
 
-    def on_unmount(self) -> None:
+    async def on_unmount(self) -> None:
         self._key_task.cancel()
 
     async def on_event(self, event: events.Event) -> None:
@@ -34,6 +34,9 @@ class OrderedKeysApp(App[None]):
     async def keys_handled(self) -> None:
         await self._keys.join()
 
+    async def effects_done(self) -> None:
+        """Wait for whatever the last key began that the next one should see."""
+
     async def _deliver_keys(self) -> None:
         while True:
             event = await self._keys.get()
@@ -41,10 +44,15 @@ class OrderedKeysApp(App[None]):
             await _caught_up(self)
             # Once for the key to bubble up to its binding, and again for what that posts.
             for _ in range(2):
-                if self.screen_stack:
-                    for node in (self.focused or self.screen).ancestors_with_self:
-                        await _caught_up(node)
+                await self._focus_caught_up()
+                await self.effects_done()
+            await self._focus_caught_up()
             self._keys.task_done()
+
+    async def _focus_caught_up(self) -> None:
+        if self.screen_stack:
+            for node in (self.focused or self.screen).ancestors_with_self:
+                await _caught_up(node)
 
 
 async def _caught_up(node: MessagePump) -> None:

@@ -1,37 +1,98 @@
 """What the interface is looking at, kept in step with the files. It knows nothing of Textual."""
 
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
 from runner.errors import TriageError
 from triage import issue_map
 from triage.buckets.board import Board
-from triage.issue_map import Edit
-from triage.workspace import Workspace
+from triage.buckets.signature_cache import opens_quickly
+from triage.github.known import IssueState, known_issues, known_issues_path
+from triage.investigate.findings import FINDINGS_FILE
+from triage.issue_map import Edit, IssueMap, IssueRef
+from triage.snapshots import Snapshot, find_snapshot, list_snapshots
+from triage.snapshots.snapshot import INFO_FILE, RESULTS_FILE
+from triage.workspace import ISSUE_MAP, Workspace
+
+_SNAPSHOT_FILES = (INFO_FILE, RESULTS_FILE, FINDINGS_FILE)
+_REST = 4  # A growing run is left alone for this many times as long as it took to read.
+
+Stamp = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class State:
+    board: Board
+    snapshots: list[Snapshot]  # All of the workspace's, oldest first.
+    issues: Mapping[IssueRef, IssueState]
+    grouping: int  # Changes when history may have: with the runs and the rules, not the owners.
+    edition: int  # Changes whenever anything does.
 
 
 class Session:
     """Its methods may be slow. Call them off the interface's thread, one at a time."""
 
     def __init__(self, workspace: Workspace, snapshot_id: str | None = None) -> None:
+        """Checks the map and finds the snapshot. `refresh` reads its results."""
         self.workspace = workspace
+        self.state: State | None = None
         self.problem = ""  # Why the map on disk is not the one in use.
-        self._stamp = self._map_stamp()
-        self.board = _grouped(Board.open(workspace, snapshot_id))
+        self._seen: dict[Path, Stamp] = {}
+        self._list_seen: dict[Path, Stamp] = {}
+        self._grouped_by: object = None
+        self._rest_until = 0.0
+        self._changed(workspace.issue_map, known_issues_path(workspace))
+        self._map = issue_map.load(workspace)
+        self._snapshots = self._list()
+        latest = self._snapshots[-1] if self._snapshots else None
+        self.snapshot = find_snapshot(workspace, snapshot_id) if snapshot_id else latest
+        self._unread = self.snapshot is not None
+
+    @property
+    def opens_quickly(self) -> bool:
+        return self.snapshot is None or opens_quickly(self.snapshot)
 
     @property
     def stale(self) -> bool:
-        """Whether the map changed on disk since it was read. Cheap enough to poll."""
-        return self._map_stamp() != self._stamp
+        """Whether `refresh` has something to read. Cheap enough to poll."""
+        resting = time.monotonic() < self._rest_until
+        watched = {**self._seen, **self._list_seen}.items()
+        return self._unread or any(
+            _stamp(path) != stamp for path, stamp in watched if not (resting and _grows(path))
+        )
 
-    def reload(self) -> None:
-        """A map that is broken, as it often is halfway through an edit, leaves the last one."""
-        self._stamp = self._map_stamp()
+    def refresh(self) -> str:
+        """Like the methods below, returns what to tell the user."""
+        workspace, old = self.workspace, self.state
+        self._unread = False
+        news = self._refresh_list()
+        decisions = self._reload_map() if self._changed(workspace.issue_map) else self._map
+        self._changed(known_issues_path(workspace))
+        if self.snapshot is None:
+            self._map, self.state = decisions, None
+            return news
+        board = self._board_of(self.snapshot, old.board if old else None)
         try:
-            self.board = _grouped(self.board.with_map(issue_map.load(self.workspace)))
-            self.problem = ""
-        except TriageError as error:
-            self.problem = str(error).replace(str(self.workspace.issue_map), "issue_map.toml")
+            board = _grouped(board, decisions)
+        except TriageError as error:  # A regex timed out.
+            self._blame_map(error)
+            board = _grouped(board, old.board.issue_map if old else IssueMap())
+        self._map, self.snapshot = board.issue_map, board.snapshot
+        grouped_by, before = self._grouping_of(board), self._grouped_by
+        self._grouped_by = grouped_by
+        edition = old.edition + 1 if old else time.monotonic_ns()
+        grouping = old.grouping if old and grouped_by == before else edition
+        self.state = State(board, self._snapshots, known_issues(workspace), grouping, edition)
+        return news
+
+    def switch_to(self, snapshot_id: str) -> str:
+        self.snapshot = find_snapshot(self.workspace, snapshot_id)
+        return self.refresh()
 
     def save(self, edit: Edit) -> str:
-        """Like the two below, returns what to tell the user."""
         return f"Saved: {edit.description}" if edit.save(self.workspace) else "Nothing changed."
 
     def undo(self) -> str:
@@ -40,15 +101,91 @@ class Session:
     def redo(self) -> str:
         return f"Redone: {issue_map.redo(self.workspace)}"
 
-    def _map_stamp(self) -> tuple[int, ...]:
+    def _reload_map(self) -> IssueMap:
+        """A map that is broken, as it often is halfway through an edit, leaves the last one."""
         try:
-            stat = self.workspace.issue_map.stat()
-        except OSError:
-            return ()
-        return stat.st_ino, stat.st_size, stat.st_mtime_ns
+            decisions = issue_map.load(self.workspace)
+        except TriageError as error:
+            self._blame_map(error)
+            return self._map
+        self.problem = ""
+        return decisions
+
+    def _blame_map(self, error: TriageError) -> None:
+        self.problem = str(error).replace(str(self.workspace.issue_map), ISSUE_MAP)
+
+    def _list(self) -> list[Snapshot]:
+        folder = self.workspace.snapshots
+        seen = {folder: _stamp(folder)}
+        snapshots = list_snapshots(self.workspace)
+        # A run makes its folder before its description, and rewrites that when it ends.
+        settled = {snapshot.id for snapshot in snapshots if snapshot.info.finished}
+        with suppress(OSError):
+            unsettled = [f / INFO_FILE for f in folder.iterdir() if f.name not in settled]
+            seen |= {path: _stamp(path) for path in unsettled}
+            if any(self._list_seen.get(path) != seen[path] for path in unsettled):
+                snapshots = list_snapshots(self.workspace)  # One may have changed just now.
+        self._list_seen = seen
+        return snapshots
+
+    def _refresh_list(self) -> str:
+        if all(_stamp(path) == stamp for path, stamp in self._list_seen.items()):
+            return ""
+        known = {snapshot.id for snapshot in self._snapshots}
+        self._snapshots = self._list()
+        current = self.snapshot
+        if current is None or not (current.folder / INFO_FILE).exists():
+            self.snapshot = self._snapshots[-1] if self._snapshots else None
+            return f"Snapshot {current.id} was deleted." if current else ""
+        added = [s.id for s in self._snapshots if s.id not in known and not s.info.partial]
+        return f"There is a new snapshot, {added[-1]}. S opens it." if added else ""
+
+    def _board_of(self, snapshot: Snapshot, old: Board | None) -> Board:
+        folder = snapshot.folder
+        if old is None or old.snapshot.folder != folder:
+            self._seen = {p: s for p, s in self._seen.items() if p.name not in _SNAPSHOT_FILES}
+            self._changed(*(folder / name for name in _SNAPSHOT_FILES))
+            return Board.of(Snapshot.open(folder), self._map)
+        learned = self._changed(folder / FINDINGS_FILE)
+        if self._changed(folder / INFO_FILE, folder / RESULTS_FILE):
+            started = time.monotonic()
+            board = old.grown(Snapshot.open(folder))
+            self._rest_until = started + (time.monotonic() - started) * (1 + _REST)
+            return board
+        return old.relearned() if learned else old
+
+    def _grouping_of(self, board: Board) -> object:
+        decisions, folder = board.issue_map, board.snapshot.folder
+        return (
+            folder,
+            self._seen.get(folder / RESULTS_FILE),
+            [(snapshot.id, snapshot.whole) for snapshot in self._snapshots],
+            [(e.id, e.match, e.split_from) for e in decisions.entries.values() if e.match],
+            decisions.merged_into,
+            {bucket.id: bucket.count for bucket in board.buckets},
+        )
+
+    def _changed(self, *paths: Path) -> bool:
+        """Since the last time of asking. Ask before reading, so that no change is missed."""
+        stamps = {path: _stamp(path) for path in paths}
+        before, self._seen = self._seen, self._seen | stamps
+        return any(before.get(path) != stamp for path, stamp in stamps.items())
 
 
-def _grouped(board: Board) -> Board:
+def _grows(path: Path) -> bool:
+    return path.name == RESULTS_FILE
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _grouped(board: Board, decisions: IssueMap) -> Board:
     """Grouping is lazy, and is where a regex times out: it must not wait for a repaint."""
-    _ = board.buckets
+    board = board if board.issue_map is decisions else replace(board, issue_map=decisions)
+    _ = board.known, board.bucket_of, board.funnel
     return board

@@ -1,156 +1,236 @@
-"""The main screen: the funnel, buckets, cases and detail."""
+"""The main screen: the funnel, a list, the selected row's cases, and a page of detail."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
+from textual.geometry import Size
 from textual.screen import Screen
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input
 
-from triage.buckets import Bucket
 from triage.buckets.query import parse_query
-from triage.issue_map import Edit
-from triage.text import one_line
-from triage.tui import dialogs
-from triage.tui.messages import Notice, RunJob
-from triage.tui.pages import Subject
-from triage.tui.screens.help import HelpScreen
-from triage.tui.screens.log import LogScreen
-from triage.tui.screens.prompt import Prompt
-from triage.tui.session import Session
-from triage.tui.widgets.buckets import BucketTable
+from triage.text import FIRST_STEPS, plural
+from triage.tui.actions import moving
+from triage.tui.hints import hints_for
+from triage.tui.keys import KEYS
+from triage.tui.lines import Line
+from triage.tui.pages import PAGES
+from triage.tui.pages.subject import Subject
+from triage.tui.scene import Scene
+from triage.tui.screens.dialogs import Dialog
+from triage.tui.views.buckets import BucketsView, InboxView
+from triage.tui.views.cases import CasesView
+from triage.tui.views.changes import ChangesView
+from triage.tui.views.owners import OwnersView
+from triage.tui.views.suggestions import SuggestionsView
+from triage.tui.views.view import Listing, Row, View
+from triage.tui.widgets.canvas import Banner, Pager
 from triage.tui.widgets.cases import CaseTable
-from triage.tui.widgets.detail import DetailPane
-from triage.tui.widgets.filter_bar import FilterBar
-from triage.tui.widgets.funnel import FunnelBar
+from triage.tui.widgets.entry import FilterBar
+from triage.tui.widgets.header import header_lines, job_lines
+from triage.tui.widgets.key_bar import KeyBar
 from triage.tui.widgets.table import Table
+
+if TYPE_CHECKING:
+    from triage.tui.app import TriageApp
+
+T = TypeVar("T")
 
 
 class BoardScreen(Screen[None]):
-    AUTO_FOCUS = "BucketTable"
+    """It shows things. What the keys do is in `triage.tui.actions`."""
+
+    AUTO_FOCUS = "#list"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "filter", "filter", tooltip="filter as you type"),
-        Binding("a", "assign", "assign", tooltip="assign the bucket, or remove its owners"),
-        Binding("l", "link", "link", tooltip="link the bucket to issues, or unlink it"),
-        Binding("z", "undo", "undo", tooltip="undo the last edit of the map"),
-        Binding("Z,ctrl+r", "redo", "redo", show=False),
-        Binding("o", "open_log", "open the case's log at the error", show=False),
-        Binding("y", "copy", "copy the case's commands", show=False),
-        Binding("right_square_bracket", "turn(1)", "page", tooltip="next page of the detail pane"),
-        Binding("left_square_bracket", "turn(-1)", "previous page", show=False),
-        Binding("tab,right", "app.focus_next", "next pane", show=False),
-        Binding("shift+tab,left", "app.focus_previous", "previous pane", show=False),
-        Binding("escape", "back", "back to the buckets, then clear the filter", show=False),
-        Binding("question_mark", "help", "help", tooltip="show the keys"),
-        Binding("q", "app.quit", "quit"),
+        Binding(key.keys, f"do({number})") for number, key in enumerate(KEYS) if key.keys
     ]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, app: "TriageApp") -> None:
         super().__init__()
-        self.session = session
-        self.funnel = FunnelBar()
-        self.problem = Static(id="problem", markup=False)
-        self.buckets = BucketTable()
+        self.triage = app
+        self.scene: Scene | None = None
+        self.changes = ChangesView()
+        self.views: list[View] = [BucketsView(), InboxView(), self.changes]
+        self.views += [OwnersView(), CasesView(), SuggestionsView()]
+        self.view = self.views[0]
+        self.listing = Listing([])
+        self.marked: set[str] = set()  # Bucket ids.
+        self.page = "Error"
+        self.header, self.progress, self.keys = Banner(), Banner(), KeyBar()
+        self.table = Table[Row](lambda row: row.key, id="list")
         self.cases = CaseTable()
-        self.detail = DetailPane()
+        self.detail, self.about = Pager(id="detail"), Pager(id="about")
         self.filter = FilterBar()
-        self._board = session.board  # The session's may be replaced by a job at any moment.
+        self._painted = False
+        self._place: object = None  # What the detail pane is about.
+        self._connect()
+
+    def _connect(self) -> None:
+        table = self.table
+        table.moved, self.cases.moved = self._show_cases, self.show_detail
+        table.chosen = self.cases.chosen = lambda: self.perform(moving.descend)
+        table.on_tab = lambda number: self.perform(moving.show_view(number))
+        table.header_clicked = lambda title: self.perform(moving.sort_by(title))
+        table.gutter_clicked = lambda: self.perform(moving.toggle_mark)
+        table.heading_of = lambda row: self.view.heading(row)
+        table.is_marked = self._is_marked
+        self.detail.on_tab = lambda number: self.perform(moving.show_page(list(PAGES)[number]))
+        self.filter.input.completer = lambda word: (
+            self.scene.selector.completions(word) if self.scene else ()
+        )
 
     def compose(self) -> ComposeResult:
-        yield self.funnel
-        yield self.problem
+        yield self.header
         with Container(id="panes"):
-            yield self.buckets
+            yield self.table
             with Container(id="selection"):
-                yield self.cases
-                yield self.detail
-        yield self.filter
-        yield Footer(show_command_palette=False, compact=True)
+                yield from (self.cases, self.detail, self.about)
+        yield from (self.filter, self.progress, self.keys)
 
     def on_mount(self) -> None:
-        self.show_session()
+        self.about.label("Bucket")
+        with self.triage.guard():
+            self.show_session()
+        self.call_after_refresh(self._begin_asking)
 
-    def show_session(self) -> None:
-        self._board = self.session.board
-        self.funnel.show(self._board)
-        self.problem.update(one_line(f"Showing the last good map. {self.session.problem}"))
-        self.problem.display = bool(self.session.problem)
-        self._show_buckets()
+    def _begin_asking(self) -> None:
+        """Only after the first paint, which reading history would hold up."""
+        self._painted = True
+        self.triage.soon(self.show_session)
+        self.show_tabs()
 
-    @on(Input.Changed)
-    def _show_buckets(self) -> None:
-        self.buckets.show_buckets(self._board.buckets, parse_query(self.filter.input.value))
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.show_tabs)
 
-    @on(Table.Moved, "BucketTable")
-    def _show_cases(self) -> None:
-        self.cases.show_cases(row[1] if (row := self.buckets.current) else ())
+    def on_descendant_focus(self) -> None:
+        self.show_detail()
+        self.call_after_refresh(self.show_tabs)
 
-    @on(Table.Moved, "CaseTable")
-    def _show_detail(self) -> None:
-        failure = self.cases.current
-        bucket = self._board.bucket_of[failure.result.case] if failure else None
-        self.detail.show(Subject(self._board, bucket, failure) if bucket and failure else None)
+    def action_do(self, number: int) -> None:
+        self.perform(KEYS[number].action)
+
+    def action_step(self, rows: int) -> None:
+        self.table.action_step(rows)
+
+    def action_clear_filter(self) -> None:
+        self.filter.set("")
+        self.set_focus(self.table)
 
     @on(Input.Submitted)
     def _leave_filter(self) -> None:
-        self.set_focus(self.buckets)
+        self.set_focus(self.table)
 
-    def action_filter(self) -> None:
-        self.filter.open()
+    @on(Input.Changed)
+    def _filter_changed(self) -> None:
+        with self.triage.guard():
+            if self.filter.input.value != self.view.filter:
+                self.view.filter = self.filter.input.value
+                if self.view.filter.strip():
+                    self.view.cursor = None  # The best match is at the top.
+                self.show_list(stay=False)
+            self.show_hints()
 
-    def action_clear_filter(self) -> None:
-        self.filter.input.clear()
-        self._leave_filter()
+    def perform(self, action: Callable[["BoardScreen"], object]) -> None:
+        with self.triage.guard():
+            action(self)
 
-    def action_back(self) -> None:
-        if self.focused is self.buckets:
-            self.filter.input.clear()
-        self.set_focus(self.buckets)
+    def ask(self, dialog: Dialog[T], then: Callable[[T], object]) -> None:
+        """Nothing happens if the dialog is cancelled."""
 
-    def action_step_buckets(self, rows: int) -> None:
-        self.buckets.action_step(rows)
+        def answered(value: T | None) -> None:
+            if value is not None:
+                self.perform(lambda _: then(value))
 
-    def action_turn(self, pages: int) -> None:
-        self.detail.turn_to(self.detail.page + pages)
+        self.app.push_screen(dialog, answered)
 
-    def action_assign(self) -> None:
-        self._ask(dialogs.ask_owners)
+    @property
+    def subject(self) -> Subject | None:
+        if not (self.scene and (row := self.table.current)):
+            return None
+        # A row for many buckets is described as a whole, until one of its cases is picked.
+        several = row.is_heading or isinstance(self.view, OwnersView)
+        result = None if several and self.focused is self.table else self.cases.current
+        result = result if self.view.SHOWS_CASES or not several else None
+        return Subject(
+            self.scene, row, result, self.changes.diff if self.view is self.changes else None
+        )
 
-    def action_link(self) -> None:
-        self._ask(dialogs.ask_issues)
+    def show_session(self) -> None:
+        """Catch up with the session, and with whatever answers have come."""
+        session, before = self.triage.session, self.scene
+        state, questions = session.state, self.triage.questions
+        self.scene = questions.scene(state, before, ask=self._painted) if state else None
+        scene, problem = self.scene, session.problem
+        if scene is not before:
+            self.marked &= scene.by_id.keys() if scene else set()
+        self.header.show(lambda width: header_lines(scene, problem, width))
+        self.show_list()
+        self.show_progress()
 
-    def action_undo(self) -> None:
-        self.post_message(RunJob(self.session.undo))
-
-    def action_redo(self) -> None:
-        self.post_message(RunJob(self.session.redo))
-
-    def action_open_log(self) -> None:
-        if failure := self.cases.current:
-            self.app.push_screen(LogScreen(self._board.snapshot, failure))
+    def show_list(self, *, stay: bool = True) -> None:
+        """With `stay`, the cursor keeps its place in the list if its row has gone."""
+        view = self.view
+        if self.scene:
+            self.listing = view.arranged(self.scene, parse_query(view.filter))
+        elif snapshot := self.triage.session.snapshot:
+            self.listing = Listing([], empty_text=f"Reading {snapshot.id}…")
         else:
-            self.post_message(Notice("No case is selected.", "warning"))
+            text = f"No snapshots yet. Make one, and it opens here:\n\n{FIRST_STEPS}"
+            self.listing = Listing([], empty_text=text)
+        rows = self.listing.rows
+        first = next((number for number, row in enumerate(rows) if not row.is_heading), 0)
+        fallback = self.table.cursor if stay and view.cursor else first
+        self.table.sorted_by = view.order
+        self.table.show(
+            rows, self.listing.columns, self.listing.empty_text, key=view.cursor, fallback=fallback
+        )
+        self.show_marks()
+        self.show_tabs()
 
-    def action_copy(self) -> None:
-        failure = self.cases.current
-        if commands := self._board.snapshot.commands(failure.result) if failure else []:
-            self.app.copy_to_clipboard("\n".join(commands))
-            self.post_message(Notice("Sent the commands to the terminal's clipboard."))
+    def show_marks(self) -> None:
+        selected = [f"● {plural(len(self.marked), 'bucket')} selected"] * bool(self.marked)
+        self.table.label(subtitle=" · ".join(filter(None, [*selected, self.listing.summary])))
+        self.table.refresh()
+        self.show_hints()
+
+    def show_detail(self) -> None:
+        subject, cases = self.subject, self.cases
+        cases.label("Cases", f"{cases.cursor + 1:,} of {cases.length:,}" * bool(cases.length))
+        place = self.page, subject and (subject.row.key, subject.result and subject.result.case)
+        moved, self._place = place != self._place, place
+        for pane, page in ((self.detail, PAGES[self.page]), (self.about, PAGES["Bucket"])):
+            pane.show(_lines_of(page, subject), rewind=moved)
+        self.show_hints()
+
+    def show_hints(self) -> None:
+        self.keys.show(hints_for(self))
+
+    def show_progress(self) -> None:
+        reading = next(filter(None, (lane.progress for lane in self.triage.questions.lanes)), "")
+        active = self.triage.jobs.active
+        self.progress.show(lambda width: job_lines(active, reading, width))
+
+    def _show_cases(self) -> None:
+        row = self.table.current
+        self.view.cursor = row.key if row else self.view.cursor
+        if self.scene:
+            self.cases.show_cases(self.scene, row)
         else:
-            self.post_message(Notice("There is no command to copy.", "warning"))
+            self.cases.show((), ())
 
-    def action_help(self) -> None:
-        self.app.push_screen(HelpScreen({"Keys": self.BINDINGS, "In a list": Table.BINDINGS}))
+    def show_tabs(self) -> None:
+        names = [f"{number} {view.title(self.scene)}" for number, view in enumerate(self.views, 1)]
+        self.table.show_tabs(names, self.views.index(self.view))
+        self.detail.show_tabs(list(PAGES), list(PAGES).index(self.page))
 
-    def _ask(self, dialog: Callable[[Bucket], Prompt[Edit]]) -> None:
-        def save(edit: Edit | None) -> None:
-            if edit:
-                self.post_message(RunJob(lambda: self.session.save(edit)))
+    def _is_marked(self, row: Row) -> bool:
+        return bool(row.buckets) and all(bucket.id in self.marked for bucket in row.buckets)
 
-        if row := self.buckets.current:
-            self.app.push_screen(dialog(row[0]), save)
-        else:
-            self.post_message(Notice("No bucket is selected.", "warning"))
+
+def _lines_of(
+    page: Callable[[Subject, Size], Iterable[Line]], subject: Subject | None
+) -> Callable[[Size], list[Line]]:
+    return lambda size: list(page(subject, size)) if subject else []

@@ -1,63 +1,81 @@
-"""The selected bucket's cases."""
+"""The cases of the selected row."""
 
 import os
 import re
 from collections.abc import Sequence
-from typing import ClassVar
 
-from textual.binding import Binding, BindingType
-from textual.content import Content
-
-from triage.buckets import Failure
+from runner.results import Result
 from triage.buckets.facets import compare_facets, short_name
-from triage.tui.widgets.table import Column, Table
+from triage.text import width_of
+from triage.tui.columns import Column
+from triage.tui.lines import Span
+from triage.tui.scene import Scene
+from triage.tui.views.view import Row
+from triage.tui.widgets.table import Table
 
-_SAMPLE = 200  # Enough to choose a facet by, however large the bucket.
+_SAMPLE = 100  # Enough to choose a facet by, however large the bucket.
 _LEAST_NAME = 24
 
 
-class CaseTable(Table[Failure]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "screen.open_log", "log")]
-    BORDER_TITLE = "Cases"
-    HEADER_ROWS = 0
-
+class CaseTable(Table[Result]):
     def __init__(self) -> None:
-        super().__init__()
-        self._facet = ""  # The one that best tells these cases apart.
-        self._facet_width = self._longest = 0
-        self._prefix = ""
+        super().__init__(lambda result: result.case, header=False)
+        self._shown: tuple[Scene, Row] | None = None
 
-    def show_cases(self, failures: Sequence[Failure]) -> None:
-        sample = failures[:_SAMPLE]
-        self._facet = next(iter(compare_facets(sample).separating), "")
-        self._facet_width = min(max((len(self._facet_of(f)) for f in sample), default=0), 24)
-        self._prefix = _shared_words(failures)
-        self._longest = max((len(failure.result.case) for failure in sample), default=0)
-        self.show(failures)
+    def show_cases(self, scene: Scene, row: Row | None) -> None:
+        same = row and self._shown and self._shown[1].key == row.key
+        key = self.current.case if same and self.current else None
+        self._shown = (scene, row) if row else None
+        columns = _columns(scene, row, self.room.width - 3) if row else []
+        self.show(row.cases if row else (), columns, key=key, fallback=self.cursor if same else 0)
 
-    def on_table_moved(self) -> None:
-        self.border_subtitle = Content(
-            f"{self.cursor + 1:,} of {len(self.rows):,}" * bool(self.rows)
-        )
-
-    def key_of(self, row: Failure) -> str:
-        return row.result.case
-
-    def columns(self, width: int) -> list[Column[Failure]]:
-        if self._longest + 2 > width and self._prefix:
-            # The detail pane has the whole name. Here the room goes to the part that differs.
-            return [Column("case", lambda f: "…" + f.result.case.removeprefix(self._prefix))]
-        name = Column[Failure]("case", lambda failure: failure.result.case)
-        if not 0 < self._facet_width <= width - max(self._longest, _LEAST_NAME) - 4:
-            return [name]
-        return [name, Column("facet", self._facet_of, self._facet_width, tone="quiet")]
-
-    def _facet_of(self, failure: Failure) -> str:
-        value = failure.facets.get(self._facet)
-        return f"{short_name(self._facet)}={value}" if value else ""
+    def on_resize(self) -> None:
+        if self._shown:
+            self.show_cases(*self._shown)
 
 
-def _shared_words(failures: Sequence[Failure]) -> str:
-    """The start that all their names have, up to a separator. They are in name order."""
-    ends = [failure.result.case for failure in (*failures[:1], *failures[-1:])]
-    return re.sub(r"[^_/ -]*\Z", "", os.path.commonprefix(ends))  # noqa: RUF071 - not paths.
+def _columns(scene: Scene, row: Row, width: int) -> list[Column[Result]]:
+    sample = row.cases[:_SAMPLE]
+    longest = max((width_of(result.case) for result in sample), default=0)
+    columns = [Column[Result]("case", lambda result: result.case)]
+    room = width - max(min(longest, width * 2 // 3), _LEAST_NAME)
+    for column in (_remark(scene, row), _facet(scene, sample)):
+        wanted = min(max((width_of(column.span(result)[0]) for result in sample), default=0), 28)
+        if 0 < wanted < room:
+            columns.insert(1, Column(column.title, column.span, wanted))
+            room -= wanted + 2
+    if longest > width and (prefix := _shared_words(row.cases)):
+        # The detail pane has the whole name. Here the room goes to the part that differs.
+        columns[0] = Column("case", lambda result: "…" + result.case.removeprefix(prefix))
+    return columns
+
+
+def _remark(scene: Scene, row: Row) -> Column[Result]:
+    def remark(result: Result) -> Span:
+        if result.case in row.remarks:
+            return row.remarks[result.case], "quiet"
+        since = scene.past.since.get(result.case)
+        if since and since.id == scene.board.snapshot.id:
+            return "new", "bad"
+        return f"since {since.info.time:%m-%d}" if since else "flaky" * result.flaky, "quiet"
+
+    return Column("since", remark)
+
+
+def _facet(scene: Scene, sample: Sequence[Result]) -> Column[Result]:
+    """The one that best tells these cases apart."""
+    failures = scene.board.failures
+    facets = compare_facets([failures[r.case] for r in sample if r.case in failures])
+    name = next(iter(facets.separating), "")
+
+    def facet(result: Result) -> str:
+        value = failures[result.case].facets.get(name) if result.case in failures else None
+        return f"{short_name(name)}={value}" if value else ""
+
+    return Column("facet", facet, tone="quiet")
+
+
+def _shared_words(results: Sequence[Result]) -> str:
+    """The start that all their names have, up to a separator."""
+    names = [result.case for result in results]
+    return re.sub(r"[^_/ -]*\Z", "", os.path.commonprefix(names))  # noqa: RUF071 - not paths.

@@ -1,105 +1,108 @@
 """A window on a log. It holds only the rows on the screen."""
 
+import re
 from typing import ClassVar
 
-from rich.cells import chop_cells
-from rich.segment import Segment
-from textual import events
-from textual.binding import Binding, BindingType
-from textual.content import Content
-from textual.strip import Strip
-from textual.widget import Widget
+from textual.binding import BindingType
 
 from triage.text import printable
+from triage.tui.lines import BLANK, Line, folded, section
 from triage.tui.log_file import LogFile
+from triage.tui.mlir import highlighted
+from triage.tui.widgets.canvas import MOVEMENT, Canvas
 
 Position = tuple[int, int]  # A line's offset, and a row of that line as it is wrapped.
 
 _GUTTER = 2
 _WHEEL_ROWS = 3
+_MOST_ROWS = 10_000
 
 
-class LogView(Widget, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "step(1)", "scroll down", show=False),
-        Binding("up,k", "step(-1)", "scroll up", show=False),
-        Binding("pagedown,ctrl+d,space", "page(1)", "page down", show=False),
-        Binding("pageup,ctrl+u", "page(-1)", "page up", show=False),
-        Binding("home,g", "top", "top", key_display="g"),
-        Binding("end,G", "bottom", "bottom", key_display="G"),
-        Binding("e", "error", "error"),
-    ]
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"log-view--cause"}
-    ALLOW_SELECT = False
+class LogView(Canvas, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = MOVEMENT
 
     def __init__(self, file: LogFile) -> None:
         super().__init__()
-        self._file = file
-        self._top: Position = (0, 0)
-        self._cause: int | None = None
-        self._rows: list[tuple[int, str]] = []  # On the screen, each with its line's offset.
+        self.file = file
+        self.top: Position = (0, 0)
+        self.cause: int | None = None
+        self.match: int | None = None  # Like `cause`, the start of a line.
+        self.sought = ""
+        self._rows: list[tuple[int, Line]] = []  # On the screen, each with its line's offset.
 
-    def mark_cause(self, offset: int) -> None:
-        """Go there too, unless the reader has moved already."""
-        self._cause = self._file.start_of(offset)
-        if self._top == (0, 0):
-            self.action_error()
-        self.refresh()
+    def show(self, file: LogFile) -> None:
+        self.file, self.cause, self.match = file, None, None
+        self.go((0, 0))
 
-    def action_error(self) -> None:
-        if self._cause is None:
-            self.app.bell()
-        else:
-            self._go(self._back((self._cause, 0), self.size.height // 4))
+    def reveal(self, start: int) -> None:
+        self.go(self._back((start, 0), self.size.height // 4))
 
-    def action_top(self) -> None:
-        self._go((0, 0))
+    def reveal_match(self, start: int) -> None:
+        """In a long line, the match may be many rows down."""
+        self.match = start
+        rows = self._wrapped(start, styled=True)[0]
+        row = next((n for n, row in enumerate(rows) if any(t == "match" for _, t in row)), 0)
+        self.go(self._back((start, row), self.size.height // 4))
 
-    def action_bottom(self) -> None:
-        self._go((self._file.size, 0))
+    def is_in_view(self, start: int | None) -> bool:
+        return any(offset == start for offset, _ in self._rows)
+
+    def action_edge(self, end: bool) -> None:
+        self.go((self.file.size if end else 0, 0))
 
     def action_page(self, pages: int) -> None:
         self.action_step(pages * max(self.size.height - 1, 1))
 
     def action_step(self, rows: int) -> None:
-        self._go(self._forward(self._top, rows) if rows > 0 else self._back(self._top, -rows))
+        self.go(self._forward(self.top, rows) if rows > 0 else self._back(self.top, -rows))
 
-    def on_mouse_scroll_down(self, _: events.MouseScrollDown) -> None:
+    def on_mouse_scroll_down(self) -> None:
         self.action_step(_WHEEL_ROWS)
 
-    def on_mouse_scroll_up(self, _: events.MouseScrollUp) -> None:
+    def on_mouse_scroll_up(self) -> None:
         self.action_step(-_WHEEL_ROWS)
 
     def on_resize(self) -> None:
-        self._go((self._top[0], 0))
+        self.go((self.top[0], 0))
 
-    def render_line(self, y: int) -> Strip:
-        start, text = self._rows[y] if y < len(self._rows) else (-1, "")
-        style, gutter = self.rich_style, "  "
-        if start == self._cause:
-            style, gutter = style + self.get_component_rich_style("log-view--cause"), "┃ "
-        return Strip([Segment(gutter + text, style)]).adjust_cell_length(self.size.width, style)
+    def line(self, y: int) -> Line:
+        if y >= len(self._rows):
+            return BLANK
+        start, row = self._rows[y]
+        if start == self.match:
+            return [("▶ ", "warn"), *row]
+        return [("┃ ", "bad") if start == self.cause else ("  ", ""), *row]
 
-    def _go(self, top: Position) -> None:
-        height, size = self.size.height, self._file.size
-        self._top = min(top, self._back((size, 0), height))
-        start, skip = self._top
+    def go(self, top: Position) -> None:
+        height, size = self.size.height, self.file.size
+        self.top = min(top, self._back((size, 0), height))
+        start, skip = self.top
         self._rows = []
         while start < size and len(self._rows) < height:
-            rows, following = self._wrapped(start)
+            rows, following = self._wrapped(start, styled=True)
             self._rows += [(start, row) for row in rows[skip:]]
             start, skip = following, 0
-        self.border_subtitle = Content(f"{start * 100 // size if size else 100}% of {size:,} bytes")
+        self.label(subtitle=f"{start * 100 // size if size else 100}% of {size:,} bytes")
         self.refresh()
 
-    def _wrapped(self, start: int) -> tuple[list[str], int]:
-        text, following = self._file.line(start)
-        width = max(self.size.width - _GUTTER, 10)
-        return chop_cells(printable(text).expandtabs(), width) or [""], following
+    def _wrapped(self, start: int, *, styled: bool = False) -> tuple[list[Line], int]:
+        raw, following = self.file.line(start)
+        text = printable(raw).expandtabs()
+        line = self._styled(text, start) if styled else [(text, "")]
+        return folded(line, self.size.width - _GUTTER, _MOST_ROWS, words=False), following
+
+    def _styled(self, text: str, start: int) -> Line:
+        line = [(text, "bad strong")] if start == self.cause else highlighted(text)
+        flags = re.IGNORECASE if self.sought.islower() else 0
+        spans, at = [], 0
+        for found in re.finditer(re.escape(self.sought), text, flags) if self.sought else ():
+            spans += [*section(line, at, found.start()), (found[0], "match")]
+            at = found.end()
+        return [*spans, *section(line, at, len(text))]
 
     def _forward(self, position: Position, count: int) -> Position:
         start, row = position[0], position[1] + count
-        while start < self._file.size:
+        while start < self.file.size:
             rows, following = self._wrapped(start)
             if row < len(rows):
                 return start, row
@@ -109,6 +112,6 @@ class LogView(Widget, can_focus=True):
     def _back(self, position: Position, count: int) -> Position:
         start, row = position[0], position[1] - count
         while row < 0 and start > 0:
-            start = self._file.start_of(start - 1)
+            start = self.file.start_of(start - 1)
             row += len(self._wrapped(start)[0])
         return start, max(row, 0)

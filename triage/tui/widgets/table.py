@@ -1,153 +1,155 @@
 """A table that draws only the rows in view, so that filling it costs the same at any length."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from rich.segment import Segment
-from rich.style import Style
 from textual import events
-from textual.binding import Binding, BindingType
-from textual.geometry import Region, Size
-from textual.message import Message
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
+from textual.geometry import Region
 
-from triage.text import clip, one_line, width_of
+from triage.tui.columns import Column, lay_out
+from triage.tui.lines import BLANK, Line, cells_of, fitted, wrapped
+from triage.tui.widgets.canvas import Scroller
 
-Row = TypeVar("Row")
+T = TypeVar("T")
 
-_GAP = 2
-
-
-@dataclass(frozen=True)
-class Column(Generic[Row]):
-    title: str
-    cell: Callable[[Row], str]
-    width: int | None = None  # None for the one column that takes the rest.
-    right: bool = False
-    tone: str = ""  # `quiet` or `accent`.
-    blank: str = ""  # Stands for an empty cell.
+_GUTTER = 2  # For the cursor and the mark, which colour alone must not show.
+_MARGIN = 2  # Rows kept in view beyond the cursor.
 
 
-class Table(ScrollView, Generic[Row], can_focus=True):
-    """Cells are plain strings and are drawn verbatim. A subclass gives `columns` and `key_of`."""
+class Table(Scroller, Generic[T]):
+    """Its owner sets the callbacks that it cares about."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "step(1)", "next row", show=False),
-        Binding("up,k", "step(-1)", "previous row", show=False),
-        Binding("pagedown,ctrl+d", "page(1)", "page down", show=False),
-        Binding("pageup,ctrl+u", "page(-1)", "page up", show=False),
-        Binding("home,g", "jump(0)", "first row", show=False),
-        Binding("end,G", "jump(-1)", "last row", show=False),
-    ]
-    COMPONENT_CLASSES: ClassVar[set[str]] = {
-        "table--header",
-        "table--cursor",
-        "table--quiet",
-        "table--accent",
-    }
-    ALLOW_SELECT = False
-    HEADER_ROWS = 1
-
-    @dataclass
-    class Moved(Message):
-        """The cursor is on another row, or the rows were replaced."""
-
-        table: "Table[Any]"
-
-        @property
-        def control(self) -> "Table[Any]":
-            return self.table
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.rows: Sequence[Row] = ()
+    def __init__(
+        self, key_of: Callable[[T], Hashable], *, header: bool = True, id: str | None = None
+    ) -> None:
+        super().__init__(id=id)
+        self.FIXED_ROWS = int(header)
+        self.rows: Sequence[T] = ()
         self.cursor = 0
+        self.key_of = key_of
+        self.sorted_by = ("", False)  # A column's title, and whether it is reversed.
+        self.moved: Callable[[], object] = lambda: None
+        self.chosen: Callable[[], object] = lambda: None
+        self.header_clicked: Callable[[str], object] = lambda title: None
+        self.gutter_clicked: Callable[[], object] = lambda: None
+        self.is_marked: Callable[[T], bool] = lambda row: False
+        self.heading_of: Callable[[T], Line | None] = lambda row: None
+        self._columns: Sequence[Column[T]] = ()
+        self._laid_out: tuple[int, list[Column[T]], int] | None = None
         self._empty_text = ""
-        self._styles: dict[str, Style] = {}
-        self._columns: list[Column[Row]] = []
-        self._width = 0
-
-    def columns(self, width: int) -> list[Column[Row]]:
-        raise NotImplementedError
-
-    def key_of(self, row: Row) -> Hashable:
-        raise NotImplementedError
 
     @property
-    def current(self) -> Row | None:
+    def current(self) -> T | None:
         return self.rows[self.cursor] if self.rows else None
 
-    def show(self, rows: Sequence[Row], empty_text: str = "") -> None:
-        """Replace the rows. The cursor stays with its row if that is still there."""
-        key = None if self.current is None else self.key_of(self.current)
-        self.rows, self._empty_text = rows, empty_text
-        self.virtual_size = Size(0, len(rows) + self.HEADER_ROWS)
-        self._move_to(next((i for i, row in enumerate(rows) if self.key_of(row) == key), 0))
+    @property
+    def length(self) -> int:
+        return len(self.rows)
+
+    def show(
+        self,
+        rows: Sequence[T],
+        columns: Sequence[Column[T]],
+        empty_text: str = "",
+        *,
+        key: Hashable = None,
+        fallback: int = 0,
+    ) -> None:
+        """The cursor goes to the row with `key`, or else to row number `fallback`."""
+        self.rows, self._columns, self._empty_text = rows, columns, empty_text
+        self._laid_out, before = None, self.cursor
+        if key is not None and not (before < len(rows) and self.key_of(rows[before]) == key):
+            fallback = next((i for i, row in enumerate(rows) if self.key_of(row) == key), fallback)
+        elif key is not None:
+            fallback = before
+        self.cursor = max(min(fallback, len(rows) - 1), 0)
+        self.scroll_top_to(self.top)
+        if self.cursor != before or key is None:
+            self._follow_cursor()
+        self.refresh()
+        self.moved()
+
+    def move_to(self, index: int) -> None:
+        before, self.cursor = self.cursor, max(min(index, len(self.rows) - 1), 0)
+        self._follow_cursor()
+        if self.cursor != before:
+            ys = (row - self.top + self.FIXED_ROWS for row in (before, self.cursor))
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in ys))
+            self.moved()
 
     def action_step(self, rows: int) -> None:
-        self._move_to(self.cursor + rows)
-
-    def action_page(self, pages: int) -> None:
-        self._move_to(self.cursor + pages * self._rows_in_view)
-
-    def action_jump(self, index: int) -> None:
-        self._move_to(index if index >= 0 else len(self.rows) + index)
+        self.move_to(self.cursor + rows)
 
     def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) and offset.y >= self.HEADER_ROWS:
-            index = self.scroll_offset.y + offset.y - self.HEADER_ROWS
-            if index < len(self.rows):
-                self._move_to(index)
+        offset = event.get_content_offset(self)
+        if offset is None or offset.x >= self.room.width:
+            return
+        if offset.y < self.FIXED_ROWS:
+            self._click_header(offset.x)
+        elif (index := self.top + offset.y - self.FIXED_ROWS) < len(self.rows):
+            self.move_to(index)
+            if offset.x < _GUTTER or event.ctrl:
+                self.gutter_clicked()
+            elif event.chain == 2:
+                self.chosen()
 
     def on_resize(self) -> None:
-        self._scroll_to_cursor()
+        self._follow_cursor()
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        # Looking up styles costs more than drawing a row, so it is done once for each paint.
-        base = self.rich_style
-        self._styles = {"": base} | {
-            name.removeprefix("table--"): base + self.get_component_rich_style(name)
-            for name in Table.COMPONENT_CLASSES
-        }
-        self._width = self.scrollable_content_region.width
-        self._columns = self.columns(self._width)
-        return super().render_lines(crop)
+    def line(self, y: int) -> Line:
+        index = self.top + y - self.FIXED_ROWS
+        if not self.rows:
+            notice = wrapped(self._empty_text, self.room.width - _GUTTER, "quiet")
+            return [(" " * _GUTTER, ""), *notice[y]] if y < len(notice) else BLANK
+        if y < self.FIXED_ROWS:
+            return self._header()
+        return self._row(self.rows[index], index == self.cursor) if index < self.length else BLANK
 
-    def render_line(self, y: int) -> Strip:
-        index = self.scroll_offset.y + y - self.HEADER_ROWS
-        if y < self.HEADER_ROWS:
-            segments = self._segments([column.title for column in self._columns], "header")
-        elif index < len(self.rows):
-            cells = [one_line(column.cell(self.rows[index])) for column in self._columns]
-            segments = self._segments(cells, "cursor" if index == self.cursor else "")
+    def _header(self) -> Line:
+        columns, gap = self._layout()
+        spans = [(" " * _GUTTER, "")]
+        for column in columns:
+            text, tone = column.padded(column.title) + " " * gap, "quiet"
+            if column.title == self.sorted_by[0]:
+                # Numbers start with the largest and text with A, so the arrow differs.
+                arrow = "▾" if bool(column.key) != self.sorted_by[1] else "▴"
+                end = len(text.rstrip())
+                text, tone = text[:end] + arrow + text[end + 1 :], "heading"
+            spans.append((text, tone))
+        return spans
+
+    def _row(self, row: T, current: bool) -> Line:
+        columns, gap = self._layout()
+        width = self.room.width
+        line = [("▌" if current else " ", "key"), ("●" if self.is_marked(row) else " ", "key")]
+        if heading := self.heading_of(row):
+            line += fitted(heading, width - _GUTTER)
         else:
-            segments = [Segment(f" {self._empty_text * (index == 0)}", self._styles["quiet"])]
-        return Strip(segments).adjust_cell_length(self._width, self._styles[""])
+            cells = ((column, *column.span(row)) for column in columns)
+            line += [(column.padded(text) + " " * gap, tone) for column, text, tone in cells]
+        if not current:
+            return line
+        line.append((" " * (width - cells_of(line)), ""))
+        ground = "cursor" if self.has_focus or not self.can_focus else "resting"
+        return [(text, f"{tone} {ground}") for text, tone in line]
 
-    def _segments(self, cells: list[str], tone: str) -> list[Segment]:
-        """Without a `tone` for the whole row, each column has its own."""
-        rest = self._width - sum((column.width or 0) + _GAP for column in self._columns)
-        segments = [Segment("▌" if tone == "cursor" else " ", self._styles[tone])]
-        for column, cell in zip(self._columns, cells, strict=True):
-            room = column.width or max(rest, 1)
-            text = clip(cell or column.blank, room)
-            padding = " " * (room - width_of(text))
-            text = (padding + text if column.right else text + padding) + " " * _GAP
-            segments.append(Segment(text, self._styles[tone or (column.tone if cell else "quiet")]))
-        return segments
+    def _layout(self) -> tuple[list[Column[T]], int]:
+        width = self.room.width - _GUTTER
+        if self._laid_out is None or self._laid_out[0] != width:
+            self._laid_out = width, *lay_out(self._columns, width, self.sorted_by[0])
+        return self._laid_out[1:]
 
-    @property
-    def _rows_in_view(self) -> int:
-        return max(self.scrollable_content_region.height - self.HEADER_ROWS, 1)
+    def _click_header(self, x: int) -> None:
+        columns, gap = self._layout()
+        x -= _GUTTER
+        for column in columns:
+            x -= (column.width or 0) + gap
+            if x < 0:
+                self.header_clicked(column.title)
+                return
 
-    def _move_to(self, index: int) -> None:
-        self.cursor = max(min(index, len(self.rows) - 1), 0)
-        self._scroll_to_cursor()
-        self.refresh()
-        self.post_message(self.Moved(self))
-
-    def _scroll_to_cursor(self) -> None:
-        top = min(max(self.scroll_offset.y, self.cursor - self._rows_in_view + 1), self.cursor)
-        self.scroll_to(y=top, animate=False, force=True, immediate=True)
+    def _follow_cursor(self) -> None:
+        height = self.room.height
+        margin = min(_MARGIN, (height - 1) // 2)
+        lowest, highest = self.cursor + margin - height + 1, self.cursor - margin
+        self.scroll_top_to(min(max(self.top, lowest), highest))

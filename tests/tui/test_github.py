@@ -1,0 +1,73 @@
+import dataclasses
+
+import pytest
+
+from tests.github_sync.conftest import (  # noqa: F401 - fixtures.
+    _only_loopback,
+    hub,
+    proxy,
+    running_emulator,
+    team,
+)
+from tests.github_sync.team import REPO, broken
+from tests.tui.user import WIDE, opened
+from triage.github import service
+from triage.github.transport import Pace
+
+# ruff: noqa: F811 - a test's parameters name the fixtures.
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    connect, quick = service.connect, dataclasses.replace(Pace(), sleep=lambda _: None)
+    monkeypatch.setattr(service, "connect", lambda notify=None, pace=None: connect(notify, quick))
+
+
+async def test_a_sync_is_previewed_and_writes_only_when_confirmed(team, hub):
+    team.night(broken("Resize", "resize_a"), broken("LSTM", "lstm_a", "lstm_b"))
+    tracker, linked = team.track(), hub.open("LSTM")
+    team.link("onnx.LSTM", linked)
+    async with opened(team.workspace, None, WIDE) as user:
+        await user.press("s", "y", "enter")  # Typed ahead, before there is a plan to see.
+        await user.sees("1 change; y writes it to GitHub", f"+++ {tracker} (planned)")
+        await user.press("tab")
+        await user.sees("failed to legalize onnx.Resize", "▸ 2 models")
+        assert "|---" not in user.screen
+        await user.press("escape")
+        await user.sees("#2 open")
+        assert not hub.writes
+        await user.press("s")
+        await user.sees("y write to GitHub")
+        await user.settled()
+        await user.press("y")
+        await user.sees("1 step done")
+        assert "onnx.Resize" in hub.text(tracker)
+
+
+async def test_files_an_issue_and_links_it(team, hub):
+    team.night(broken("Resize", "resize_a"))
+    async with opened(team.workspace, None, WIDE) as user:
+        await user.press("f", [REPO], "enter")
+        await user.sees(
+            "What happened?", '│ %0 = torch.operator "onnx.Resize"', "y write to GitHub"
+        )
+        assert not hub.writes
+        await user.settled()
+        await user.press("y")
+        await user.sees("done.")
+        await user.press("q")
+        await user.sees("#1 open")
+        assert hub.issues() == team.links("onnx.Resize") == [f"{REPO}#1"]
+
+
+async def test_without_a_token_there_is_only_a_preview(team, hub, monkeypatch):
+    team.night(broken("Resize", "resize_a"))
+    team.track()
+    monkeypatch.delenv("GITHUB_TOKEN")
+    async with opened(team.workspace, None, WIDE) as user:
+        await user.press("s")
+        await user.sees("no GitHub token", "failed to legalize onnx.Resize")
+        await user.settled()
+        await user.press("y")
+        await user.is_told("only a preview")
+        assert not hub.proxy.requests

@@ -1,0 +1,86 @@
+"""These run the real compiler."""
+
+import psutil
+import pytest
+
+from tests.support import run_triage
+from tests.tui.user import WIDE, opened
+from triage.snapshots import find_snapshot, list_snapshots
+from triage.workspace import Workspace
+
+pytestmark = pytest.mark.xdist_group("tui-jobs")
+
+FAILS = """<ir_version: 9, opset_import: ["" : 20]>
+g (float[1] x, int64[N] shape) => (float[A, B] z) { y = Relu(x) z = Expand(y, shape) }"""
+PASSES = '<ir_version: 9, opset_import: ["" : 20]> g (float[2] x) => (float[2] y) { y = Abs(x) }'
+
+
+@pytest.fixture(scope="module")
+def zoo(tmp_path_factory):
+    import onnx
+
+    root = tmp_path_factory.mktemp("zoo")
+    for name, text in (("expand", FAILS), ("abs", PASSES)):
+        onnx.save(onnx.parser.parse_model(text), root / f"{name}.onnx")
+    run_triage(root, "run", "expand.onnx", "abs.onnx", "--name", "night", "--until", "compile")
+    return Workspace(root)
+
+
+async def test_reruns_reduces_and_probes_in_the_background(zoo):
+    async with opened(zoo, None, WIDE, snapshot="night") as user:
+        await user.press("r", "x", "x")
+        await user.is_told("is under way already")
+        await user.sees("+1 waiting X cancel")
+        await user.press("]", "]", "]")  # The keyboard stays free.
+        await user.sees("1 node of 2", "Reproducer (y copies it)")
+        await user.press("y")
+        assert "onnx.Expand" in user.app.clipboard
+        await user.press("p")
+        await user.sees("Probes of expand")
+        await user.press("X")
+        await user.until(lambda: not user.app.jobs.active)
+        assert [job.state for job in user.app.jobs.all[:2]] == ["done", "done"]
+        await user.press("J", "G")
+        await user.sees("1 fails as before")
+        await user.press("enter")
+        await user.sees("· partial", "S opens the whole run, night")
+    again = find_snapshot(zoo)
+    assert list(again.results) == ["expand"] and again.log_path("expand", "compile").is_file()
+
+
+async def test_cancelling_and_quitting_leave_nothing_running(zoo):
+    before, others = len(list_snapshots(zoo)), set(psutil.Process().children(recursive=True))
+
+    def children():
+        return set(psutil.Process().children(recursive=True)) - others
+
+    async with opened(zoo, None, snapshot="night") as user:
+        await user.press("b", "ctrl+u", ["3.9.0 3.1.0"], "enter")
+        await user.sees("must be older")
+        await user.press("escape", "r")
+        await user.until(children)
+        await user.press("X")
+        await user.is_told("cancelled")
+        await user.press("r", "q")
+        await user.sees("This cancels 1 job")
+    assert [job.state for job in user.app.jobs.all] == ["cancelled"] * 2
+    assert len(list_snapshots(zoo)) == before and not children()
+
+
+async def test_a_job_that_cannot_be_done_says_why(workspace):
+    async with opened(workspace) as user:
+        await user.press("b", "enter")
+        await user.is_told("bisect resize_cubic_a failed: no model for case")
+
+
+def test_the_rerun_command_takes_buckets_and_passing_cases(zoo):
+    typed = ("rerun", "onnx.Expand", "abs", "--snapshot", "night", "--name", "again")
+    rows = run_triage(zoo.root, *typed, "--json").json
+    assert [(row["case"], row["outcome"]) for row in rows] == [
+        ("abs", "passes"),
+        ("expand", "same"),
+    ]
+    again = find_snapshot(zoo, "again")
+    assert again.info.partial and again.info.finished and not again.results["abs"].executed
+    assert not any(result.cached for result in again.results.values())
+    assert "exists already" in run_triage(zoo.root, *typed, status=2).err

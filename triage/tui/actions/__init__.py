@@ -1,0 +1,1 @@
+"""What the keys do. One that does not apply raises `TriageError` with the reason."""

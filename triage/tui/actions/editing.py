@@ -1,0 +1,193 @@
+"""Owners, issues, notes and muting. Each edit is one step for undo, however many buckets it has."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from classifiers.signature import LAYERS
+from runner.errors import InputError
+from triage.buckets import Bucket
+from triage.issue_map import Edit, edits
+from triage.issue_map.github_schema import suggested_owners
+from triage.issue_map.model import distinct, parse_issues, parse_logins
+from triage.text import plural, some
+from triage.tui.actions.targets import about, buckets_of, one_bucket, scene_of
+from triage.tui.scene import Scene
+from triage.tui.screens.dialogs import Choice, Confirm, Picker, Prompt
+from triage.tui.widgets.entry import words_from
+
+if TYPE_CHECKING:
+    from triage.tui.screens.board import BoardScreen
+
+T = TypeVar("T")
+
+_LINE_END = " ↵ "  # A note is edited on one line.
+
+# Dialogs save only what was added and removed, never the whole list, so that they can't undo
+# what someone else did to the bucket while they were open.
+
+
+def save(board: "BoardScreen", edit: Edit) -> None:
+    def saved(text: str) -> None:
+        board.marked.clear()
+        board.show_marks()
+        board.triage.tell(text)
+
+    board.triage.work(lambda: board.triage.session.save(edit), saved)
+
+
+def undo(board: "BoardScreen") -> None:
+    board.triage.work(board.triage.session.undo, board.triage.tell)
+
+
+def redo(board: "BoardScreen") -> None:
+    board.triage.work(board.triage.session.redo, board.triage.tell)
+
+
+def assign(board: "BoardScreen") -> None:
+    scene, buckets = scene_of(board), buckets_of(board)
+    routes = scene.board.issue_map.routes
+    likely = _commonest(login for b in buckets for login in suggested_owners(routes, b.layer, b.op))
+    likely = likely or _owners_of_the_like(scene, buckets)
+    present = distinct(login for bucket in buckets for login in bucket.owners)
+
+    def read(text: str) -> Edit:
+        logins = parse_logins([text])
+        kept = {login.casefold() for login in logins}
+        adding = [edits.set_owners(b, _without(logins, b.owners), "add") for b in buckets]
+        gone = [login for login in present if login.casefold() not in kept]
+        steps = [Edit.each(adding), _each(buckets, lambda b: edits.set_owners(b, gone, "remove"))]
+        return Edit.of(steps, f"assign {_name(buckets)} to {', '.join(logins) or 'nobody'}")
+
+    hint = "GitHub logins. Empty for nobody."
+    hint += f" Suggested: {some(likely, 3)}." if likely else ""
+    hint += f" It replaces {some(list(present))}." if present and len(buckets) > 1 else ""
+    value = " ".join(_shared(b.owners for b in buckets) if present else likely[:1])
+    completer = words_from(distinct([*likely, *_known_logins(scene)]))
+    prompt = Prompt("Assign", about(buckets), hint, read, value, replace=True, completer=completer)
+    board.ask(prompt, lambda edit: save(board, edit))
+
+
+def link(board: "BoardScreen") -> None:
+    buckets = buckets_of(board)
+    shown = _shared(bucket.issues for bucket in buckets)
+    repos = known_repos(scene_of(board))
+
+    def read(text: str) -> Edit:
+        refs = parse_issues([text])
+        new, gone = _without(refs, shown), _without(shown, refs)
+        steps = [
+            _each(buckets, lambda bucket: edits.set_issues(bucket, new)),
+            _each(buckets, lambda bucket: edits.set_issues(bucket, gone, "remove")),
+        ]
+        return Edit.of(
+            steps, f"link {_name(buckets)} to {some(list(map(str, refs))) or 'no issue'}"
+        )
+
+    def complete(word: str) -> list[str]:
+        if word.lstrip("#").isdigit():
+            return [f"{repo}#{word.lstrip('#')}" for repo in repos]
+        return [f"{repo}#" for repo in words_from(repos)(word)]
+
+    hint = "OWNER/REPO#N or a URL. Delete one to unlink it."
+    value = "".join(f"{ref} " for ref in shown)
+    prompt = Prompt("Link", about(buckets), hint, read, value, completer=complete)
+    board.ask(prompt, lambda edit: save(board, edit))
+
+
+def note(board: "BoardScreen") -> None:
+    buckets = buckets_of(board)
+    seen = buckets[0].note if len(buckets) == 1 else ""
+
+    def read(text: str) -> Edit:
+        typed = text.replace(_LINE_END, "\n")
+        if len(buckets) == 1:
+            return edits.revise_note(buckets[0], seen, typed)
+        if not typed.strip():
+            raise InputError("Type the line to add to their notes.")
+        notes = [edits.revise_note(b, b.note, f"{b.note}\n{typed}") for b in buckets]
+        return Edit.each(notes, f"add to the notes of {_name(buckets)}")
+
+    hint = "Empty removes the note." if len(buckets) == 1 else "It is added to each one's note."
+    prompt = Prompt("Note", about(buckets), hint, read, seen.replace("\n", _LINE_END))
+    board.ask(prompt, lambda edit: save(board, edit))
+
+
+def retitle(board: "BoardScreen") -> None:
+    bucket = one_bucket(board, "a title")
+    hint = "Empty goes back to the signature's own."
+    prompt = Prompt(
+        "Title", about([bucket]), hint, lambda t: edits.set_title(bucket, t), bucket.title
+    )
+    board.ask(prompt, lambda edit: save(board, edit))
+
+
+def set_layer(board: "BoardScreen") -> None:
+    buckets = buckets_of(board)
+
+    def chosen(layer: str) -> None:
+        steps = [edits.set_layer(bucket, layer) for bucket in buckets]
+        save(board, Edit.each(steps, f"set the layer of {_name(buckets)} to {layer or 'its own'}"))
+
+    choices = [Choice[str](layer, layer) for layer in LAYERS]
+    picker = Picker(
+        f"The layer of {_name(buckets)}",
+        [*choices, Choice("", "its own", "as the classifier and probes have it")],
+        LAYERS.index(buckets[0].layer),
+    )
+    board.ask(picker, chosen)
+
+
+def mute(board: "BoardScreen") -> None:
+    buckets = buckets_of(board)
+    muting = not all(bucket.muted for bucket in buckets)
+    verb = "mute" if muting else "unmute"
+    edit = Edit.each([edits.set_muted(b, muting) for b in buckets], f"{verb} {_name(buckets)}")
+    if len(buckets) == 1:
+        save(board, edit)
+    else:
+        board.ask(Confirm(verb.capitalize(), about(buckets), verb), lambda _: save(board, edit))
+
+
+def _without(items: Iterable[T], others: Sequence[T]) -> list[T]:
+    return [item for item in items if item not in others]
+
+
+def _each(buckets: Sequence[Bucket], edit: Callable[[Bucket], Edit]) -> Edit:
+    return Edit.each([edit(bucket) for bucket in buckets])
+
+
+def _name(buckets: Sequence[Bucket]) -> str:
+    return buckets[0].id if len(buckets) == 1 else plural(len(buckets), "bucket")
+
+
+def _shared(lists: Iterable[Sequence[T]]) -> list[T]:
+    first, *others = lists
+    return [item for item in first if all(item in other for other in others)]
+
+
+def _commonest(items: Iterable[str]) -> list[str]:
+    return [item for item, _ in Counter(items).most_common()]
+
+
+def _owners_of_the_like(scene: Scene, buckets: Sequence[Bucket]) -> list[str]:
+    """Where no route names anyone: who has the linked issues, or other buckets with this op."""
+    issues = (scene.state.issues.get(ref) for bucket in buckets for ref in bucket.issues)
+    ops = {bucket.op for bucket in buckets} - {None}
+    alike = (b for b in scene.board.buckets if b.owners and b.op in ops and b not in buckets)
+    assignees = [login for issue in issues if issue for login in issue.assignees]
+    return _commonest(assignees or (login for bucket in alike for login in bucket.owners))
+
+
+def _known_logins(scene: Scene) -> list[str]:
+    decisions = scene.board.issue_map
+    logins = [login for bucket in decisions.buckets for login in bucket.owners]
+    logins += [login for route in decisions.routes for login in route.owners]
+    return _commonest([*logins, *(x for i in scene.state.issues.values() for x in i.assignees)])
+
+
+def known_repos(scene: Scene) -> list[str]:
+    decisions = scene.board.issue_map
+    repos = [ref.repo for bucket in decisions.buckets for ref in bucket.issues]
+    repos += [route.repo for route in decisions.routes if route.repo]
+    return _commonest([*repos, *(tracker.ref.repo for tracker in decisions.trackers)])

@@ -1,0 +1,69 @@
+"""Sync and filing. Both only make a plan; its screen asks before anything is written."""
+
+from typing import TYPE_CHECKING
+
+from runner.errors import TriageError
+from triage import issue_map
+from triage.buckets import Bucket
+from triage.github.access import NO_TOKEN
+from triage.issue_map.issue_ref import parse_repo
+from triage.tui.actions.editing import known_repos
+from triage.tui.actions.targets import about, one_bucket, scene_of
+from triage.tui.background import Report
+from triage.tui.screens.dialogs import Prompt
+from triage.tui.widgets.entry import words_from
+
+if TYPE_CHECKING:
+    from triage.tui.screens.board import BoardScreen
+
+_NO_TOKEN = f"only a preview, as there is {NO_TOKEN.partition('. ')[0]}."
+_NO_TRACKER = "only a preview. `triage track OWNER/REPO#N` gives it an issue."
+
+
+def sync(board: "BoardScreen") -> None:
+    from triage.github import service
+    from triage.tui.screens.plan import PlanScreen, Preview
+
+    scene_of(board)
+    workspace = board.triage.session.workspace
+
+    def make(report: Report) -> Preview:
+        decisions = issue_map.load(workspace)
+        wanted = decisions.trackers or any(bucket.issues for bucket in decisions.buckets)
+        if wanted and (client := service.connect(report)):
+            return Preview(service.plan_sync(workspace, client), client)
+        obstacle = _NO_TOKEN if wanted else _NO_TRACKER
+        return Preview(service.Plan(), None, obstacle, service.preview_markdown(workspace))
+
+    board.app.push_screen(PlanScreen(board.triage, "Sync", make))
+
+
+def file(board: "BoardScreen") -> None:
+    from triage.github.planning.filing import repo_for
+
+    scene, bucket = scene_of(board), one_bucket(board, "filing")
+    if bucket.managed:
+        raise TriageError(f"It has its issue already, {bucket.managed}. w opens that.")
+    if not scene.by_id.get(bucket.id, Bucket("", "")).failures:
+        raise TriageError("It has no failures in this snapshot, so there is nothing to file.")
+    if repo := repo_for(scene.board.issue_map, bucket):
+        _draft(board, bucket, repo)
+        return
+    hint = f"OWNER/REPO. No [[route]] names a repository for the layer {bucket.layer}."
+    completer = words_from(known_repos(scene))
+    prompt = Prompt("File an issue in", about([bucket]), hint, parse_repo, completer=completer)
+    board.ask(prompt, lambda repo: _draft(board, bucket, repo))
+
+
+def _draft(board: "BoardScreen", bucket: Bucket, repo: str) -> None:
+    from triage.github import service
+    from triage.tui.screens.plan import PlanScreen, Preview
+
+    workspace, snapshot = board.triage.session.workspace, scene_of(board).board.snapshot
+
+    def make(report: Report) -> Preview:
+        client = service.connect(report)
+        plan = service.plan_filing(workspace, client, snapshot, bucket, repo=repo)
+        return Preview(plan, client, "" if client else _NO_TOKEN)
+
+    board.app.push_screen(PlanScreen(board.triage, f"New issue in {repo}", make))

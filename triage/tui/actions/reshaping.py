@@ -1,0 +1,182 @@
+"""Merging, splitting and suggestions. What would move is shown before anything is saved."""
+
+from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING
+
+from runner.errors import TriageError
+from triage.buckets import Bucket
+from triage.buckets.board import Board, Move
+from triage.buckets.facets import compare_facets, short_name
+from triage.buckets.splitting import split_bucket
+from triage.issue_map import Edit, edits
+from triage.text import plural, some
+from triage.tui.actions import moving
+from triage.tui.actions.editing import save
+from triage.tui.actions.targets import Action, about, buckets_of, one_bucket, scene_of, tally
+from triage.tui.lines import BLANK, Line, fields, wrapped
+from triage.tui.pages.bucket import suggestions_for
+from triage.tui.screens.dialogs import Choice, Confirm, Picker, Prompt
+
+if TYPE_CHECKING:
+    from triage.suggestions import Suggestion
+    from triage.tui.screens.board import BoardScreen
+
+_CASES_SHOWN = 8
+_VALUES_OFFERED = 8
+
+
+def merge(board: "BoardScreen") -> None:
+    """Several buckets go into one of them; a single one goes into any other."""
+    buckets = buckets_of(board)
+    if len(buckets) > 1:
+        title, targets = f"Merge {tally(buckets)}: which keeps its name?", buckets
+    else:
+        title, own = f"Merge “{buckets[0].title}” into", buckets[0]
+        targets = [bucket for bucket in scene_of(board).board.known if bucket.id != own.id]
+        likeness = SequenceMatcher(b=own.title.split())
+        targets.sort(key=lambda other: (other.op != own.op, -_alike(likeness, other)))
+    if not targets:
+        raise TriageError("There is no other bucket to merge it with.")
+
+    def chosen(target: Bucket) -> None:
+        others = [bucket for bucket in buckets if bucket.id != target.id]
+        managed = [str(bucket.managed) for bucket in (target, *others) if bucket.managed]
+        remarks = [f"Sync will write to {managed[0]} only."] if len(set(managed)) > 1 else []
+        remarks += [f"{target.id} is muted, and will hide them all."] if target.muted else []
+        _preview(board, "Merge", edits.merge(target, others), remarks)
+
+    choices = [Choice(b, b.title, " ".join([f"{b.count:,}", *b.owners])) for b in targets]
+    board.ask(Picker(title, choices), chosen)
+
+
+def unmerge(board: "BoardScreen") -> None:
+    bucket = one_bucket(board, "unmerge")
+    if not bucket.aliases:
+        raise TriageError("Nothing was merged into this bucket.")
+    _preview(board, "Unmerge", edits.unmerge(bucket.aliases))
+
+
+def split(board: "BoardScreen") -> None:
+    bucket, now = one_bucket(board, "split"), scene_of(board).board
+    if bucket.count < 2:
+        raise TriageError(
+            f"It has {plural(bucket.count, 'failure')}, so there is nothing to split."
+        )
+    taken = [*now.issue_map.entries, *(other.id for other in now.buckets)]
+
+    def show(edit: Edit) -> None:
+        _preview(board, "Split", edit, must_move=True)
+
+    def by_facet(typed: str) -> Callable[[], None]:
+        return lambda: show(split_bucket(bucket, taken, facets=[typed]))
+
+    def by_text(hint: str, read: Callable[[str], Edit]) -> Callable[[], None]:
+        return lambda: board.ask(Prompt("Split", about([bucket]), hint, read), show)
+
+    choices = [Choice(by_facet(typed), label, remark) for typed, label, remark in _ways(bucket)]
+    by_regex = by_text(
+        "Moves the failures whose evidence has this regex.",
+        lambda t: split_bucket(bucket, taken, regex=t),
+    )
+    by_name = by_text(
+        "Moves the cases with these names; * is anything.",
+        lambda t: split_bucket(bucket, taken, cases=t.split()),
+    )
+    choices += [Choice(by_regex, "by regex…"), Choice(by_name, "by case name…")]
+    board.ask(Picker(f"Split “{bucket.title}”", choices), lambda go: go())
+
+
+def decide(accept: bool) -> Action:
+    def carry_out(board: "BoardScreen", suggestion: "Suggestion") -> None:
+        if accept:
+            remarks = [f"Its layer becomes {suggestion.layer}."] if suggestion.layer else []
+            _preview(board, "Accept", suggestion.accept(), remarks)
+        else:
+            save(board, suggestion.reject())
+
+    def act(board: "BoardScreen") -> None:
+        if (subject := board.subject) is None:
+            raise TriageError("No suggestion is selected.")
+        if board.page != "Suggest" and not subject.row.suggestion:
+            moving.show_page("Suggest")(board)
+            raise TriageError("These are its suggestions. Press the key again to decide.")
+        found = suggestions_for(subject)
+        if not found:
+            busy = subject.scene.suggestions().busy
+            raise TriageError(
+                "The classifier is still training." if busy else "It has no suggestion."
+            )
+        if len(found) == 1:
+            carry_out(board, found[0])
+        else:
+            choices = [
+                Choice(s, s.bucket.title, s.into.title if s.into else s.layer) for s in found
+            ]
+            picker = Picker("Accept" if accept else "Reject", choices)
+            board.ask(picker, lambda suggestion: carry_out(board, suggestion))
+
+    return act
+
+
+def _alike(likeness: SequenceMatcher[str], other: Bucket) -> float:
+    likeness.set_seq1(other.title.split())
+    return likeness.quick_ratio()
+
+
+def _ways(bucket: Bucket) -> Iterator[tuple[str, str, str]]:
+    """What to give `split_bucket`, its label, and how many it takes."""
+    facets = compare_facets(bucket.failures)
+    if len(bucket.stages) > 1:
+        yield "stage", "each stage", ", ".join(f"{s} ×{n:,}" for s, n in bucket.stages.items())
+    for name, counts in facets.separating.items():
+        yield name, f"each {short_name(name)}", facets.describe_values(name)
+        for value, count in list(counts.items())[:_VALUES_OFFERED]:
+            if value:
+                yield (
+                    f"{name}={value}",
+                    f"  {short_name(name)}={value}",
+                    f"{count:,} of {bucket.count:,}",
+                )
+
+
+def _preview(
+    board: "BoardScreen",
+    verb: str,
+    edit: Edit,
+    remarks: Sequence[str] = (),
+    *,
+    must_move: bool = False,
+) -> None:
+    before, workspace = scene_of(board).board, board.triage.session.workspace
+
+    def compute() -> tuple[Board, list[Move]]:
+        after = before.with_map(edit.preview(workspace))
+        moves = before.moves_to(after)
+        if must_move and not moves:
+            raise TriageError("No failure of this bucket fits, so nothing would move.")
+        return after, moves
+
+    def confirm(found: tuple[Board, list[Move]]) -> None:
+        def lines(width: int) -> list[Line]:
+            cautions = [row for text in remarks for row in wrapped(text, width, "warn")]
+            return [*cautions, *_move_lines(before, *found, width)]
+
+        board.ask(Confirm(verb, lines, verb.lower()), lambda _: save(board, edit))
+
+    board.triage.work(compute, confirm)
+
+
+def _move_lines(before: Board, after: Board, moves: list[Move], width: int) -> Iterator[Line]:
+    total = sum(len(move.cases) for move in moves)
+    yield [(f"{plural(total, 'failure moves', 'failures move')}.", "strong")]
+    for move in moves:
+        source, target = before.bucket_of[move.cases[0]], after.bucket_of[move.cases[0]]
+        owners = " → ".join(", ".join(b.owners) or "nobody" for b in (source, target))
+        pairs = [
+            ("from", f"{source.title} ({len(move.cases):,} of {source.count:,})"),
+            ("to", target.title),
+            ("owners", owners if source.owners != target.owners else ""),
+            ("cases", some(move.cases, _CASES_SHOWN)),
+        ]
+        yield from (BLANK, *fields(pairs, width))

@@ -1,0 +1,83 @@
+"""What a job does: it calls what the command calls, and words the outcome for a notice."""
+
+from collections.abc import Sequence
+
+from runner.errors import TriageError
+from runner.results import Result
+from triage.buckets.board import Board
+from triage.investigate import verdicts
+from triage.investigate.batch import Lab, Observer
+from triage.text import plural
+from triage.tui.jobs import Job
+from triage.workspace import Workspace
+
+
+class _Watcher(Observer):
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def tell(self, message: str) -> None:
+        self._job.text = message
+        self._job.remarks.append(message)
+
+    def advanced(self, done: int, total: int, what: str) -> None:
+        self._job.share, self._job.text = (done, total if total >= done else 0), what
+
+    def downloading(self, name: str, done: int, total: int | None) -> None:
+        self._job.text = f"downloading {name}: {done // 2**20:,} MB"
+
+
+def carry_out(
+    kind: str,
+    job: Job,
+    workspace: Workspace,
+    board: Board,
+    results: Sequence[Result],
+    extra: Sequence[str],
+) -> str:
+    cached = kind != "rerun"
+    lab = Lab(
+        workspace, board.snapshot, use_cache=cached, observer=_Watcher(job), cancel=job.cancel
+    )
+    match kind:
+        case "rerun":
+            from triage.investigate.rerun import rerun
+
+            done = rerun(lab, results)
+            job.snapshot_id = done.snapshot.id
+            job.remarks += [f"{case}: {outcome}" for case, outcome in done.outcomes.items()]
+            return f"{done}. J opens it."
+        case "reduce":
+            return _reduce(lab, job, results)
+        case "bisect":
+            from triage.investigate.bisect import bisect
+
+            return verdicts.describe_bisection(bisect(lab, results[0], *extra))
+        case "blockers":
+            from triage.investigate.blockers import find_blockers
+
+            find_blockers(lab, results)
+            return _finding(board, results, "blockers") or "it has no model to examine"
+        case _:
+            from triage.investigate.probe import probe
+
+            probe(lab, results)
+            return _finding(board, results, "verdict") or "no probe bears on this failure"
+
+
+def _reduce(lab: Lab, job: Job, results: Sequence[Result]) -> str:
+    from triage.investigate.reduce.reduction import reduce_failure
+
+    found = reduce_failure(lab, results)
+    job.remarks += found.notes
+    if not found.confirmed:
+        raise TriageError(f"what is in {found.folder} did not fail again. {' '.join(found.notes)}")
+    blamed = f" ({found.op})" if found.op else ""
+    return (
+        f"{found.original_nodes:,} → {plural(found.nodes, 'node')}{blamed}; see the Findings page"
+    )
+
+
+def _finding(board: Board, results: Sequence[Result], label: str) -> str:
+    failures = board.relearned().failures
+    return dict(verdicts.finding_fields([failures[r.case] for r in results])).get(label, "")

@@ -1,0 +1,138 @@
+"""The pages about a bucket."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from textual.geometry import Size
+
+from triage.buckets import Bucket, describe
+from triage.investigate import verdicts
+from triage.issue_map.github_schema import suggested_owners
+from triage.text import plural
+from triage.tui import mlir
+from triage.tui.lines import BLANK, Line, fields, fitted, folded, heading, plain_lines, wrapped
+from triage.tui.pages.subject import Subject
+from triage.tui.scene import Scene
+from triage.tui.views.suggestions import NO_SUGGESTIONS, THINKING, still_open
+
+if TYPE_CHECKING:
+    from triage.suggestions import Suggestion
+
+_MOST_REASONS = 20
+_NO_BUCKET = "This is in no bucket."
+_NO_FINDINGS = [
+    ("x", "cuts a minimal reproducer"),
+    ("p", "tries workarounds, and says whose problem it is"),
+    ("b", "finds the first bad IREE release"),
+    ("B", "finds the blockers behind this one"),
+]
+_PROBE_TONES = {"passes": "good", "same": "", "different": "warn", "unknown": "quiet"}
+
+
+def bucket_page(subject: Subject, size: Size) -> Iterator[Line]:
+    scene, bucket, width = subject.scene, subject.bucket, size.width
+    if subject.result is None and subject.row.label:
+        yield from _overview(subject.row.label, subject.row.buckets, width)
+        return
+    if bucket is None:
+        yield [(_NO_BUCKET, "quiet")]
+        return
+    yield from wrapped(bucket.title, width, "strong")
+    yield from fields(_bucket_fields(scene, bucket), width)
+    if facets := [field for field in describe.facet_fields(bucket) if field[1]]:
+        yield from heading("Facets")
+        yield from fields(facets, width)
+    if bucket.example and scene.by_id.get(bucket.id) is bucket:
+        yield from heading("Why these are together")
+        for line in describe.reasons(scene.board, bucket)[:_MOST_REASONS]:
+            yield from wrapped(line, width)
+        yield from wrapped(bucket.example.signature.why, width, "quiet")
+
+
+def findings_page(subject: Subject, size: Size) -> Iterator[Line]:
+    failures, width = subject.bucket.failures if subject.bucket else (), size.width
+    if not (found := verdicts.finding_fields(failures)):
+        yield [("Nobody has looked into this yet." if failures else _NO_BUCKET, "quiet")]
+        for key, meaning in _NO_FINDINGS if failures else ():
+            yield from folded([(f"{key} ", "key"), (meaning, "")], width)
+        return
+    yield from fields(found, width)
+    if subject.failure and (probes := verdicts.known_of(subject.failure).probes):
+        yield from heading(f"Probes of {subject.failure.result.case}")
+        for probe in probes:
+            outcome = (f"{probe.outcome:10}", _PROBE_TONES[probe.outcome])
+            yield fitted([outcome, (probe.probe, ""), (f"  {probe.detail}", "quiet")], width)
+    if (small := verdicts.reproduced(failures)) and (small[1].mlir or small[1].commands):
+        yield from heading("Reproducer (y copies it)")
+        for line in plain_lines(small[1].mlir.rstrip()):
+            yield from folded(mlir.highlighted(line), width, 6)
+        for command in small[1].commands:
+            yield from wrapped(f"$ {command}", width, "quiet")
+
+
+def suggestions_page(subject: Subject, size: Size) -> Iterator[Line]:
+    answer = subject.scene.suggestions()
+    if not (found := suggestions_for(subject)):
+        idle = NO_SUGGESTIONS if subject.bucket else _NO_BUCKET
+        yield from wrapped(
+            answer.problem or (THINKING if answer.busy else idle), size.width, "quiet"
+        )
+    for suggestion in found:
+        yield from fields(_suggestion_fields(suggestion), size.width)
+        yield BLANK
+    if found:
+        yield [("+", "key"), (" accepts  ", ""), ("-", "key"), (" rejects for good", "")]
+
+
+def suggestions_for(subject: Subject) -> "list[Suggestion]":
+    """Those that move the bucket, then those that move another into it."""
+    if subject.row.suggestion:
+        return [subject.row.suggestion]
+    known = still_open(subject.scene, subject.scene.suggestions().value or [])
+    name = subject.bucket.id if subject.bucket else None
+    own = [s for s in known if s.bucket.id == name]
+    return own + [s for s in known if s.into and s.into.id == name]
+
+
+def _bucket_fields(scene: Scene, bucket: Bucket) -> Iterator[tuple[str, str]]:
+    reasons = scene.reasons.get(bucket.id, ())
+    yield "inbox", ", ".join(reason.replace("-", " ") for reason in reasons)
+    for label, value in describe.bucket_fields(bucket):
+        if label == "issues" and bucket.issues:
+            value = "\n".join(_issue_lines(scene, bucket))
+        if label == "owners" and not bucket.owners:
+            likely = suggested_owners(scene.board.issue_map.routes, bucket.layer, bucket.op)
+            value += f"; suggested: {', '.join(likely)}" if likely else ""
+        yield label, value
+
+
+def _issue_lines(scene: Scene, bucket: Bucket) -> Iterator[str]:
+    for ref in bucket.issues:
+        issue = scene.state.issues.get(ref)
+        facts = [issue.label if issue else "not read yet", *["managed"] * (ref == bucket.managed)]
+        yield f"{ref} ({', '.join(facts)}) {issue.title if issue else ''}".rstrip()
+
+
+def _suggestion_fields(suggestion: "Suggestion") -> list[tuple[str, str]]:
+    bucket, into = suggestion.bucket, suggestion.into
+    return [
+        ("merge" if into else "bucket", f"{bucket.title} ({plural(bucket.count, 'case')})"),
+        ("into", into.title if into else ""),
+        ("owners", ", ".join(into.owners) if into else ""),
+        ("issues", ", ".join(map(str, into.issues)) if into else ""),
+        ("layer", suggestion.layer),
+        ("sure", f"{suggestion.confidence:.0%}"),
+        ("cured by", suggestion.probe),
+        ("moves", f"only the {suggestion.part:,} that it cures" if suggestion.part else ""),
+        ("nearest", suggestion.example),
+    ]
+
+
+def _overview(label: str, buckets: Sequence[Bucket], width: int) -> Iterator[Line]:
+    failures = sum(bucket.count for bucket in buckets)
+    counts = f"  {plural(len(buckets), 'bucket')}, {plural(failures, 'failure')}"
+    yield fitted([(label, "strong"), (counts, "quiet")], width)
+    digits = len(str(max((bucket.count for bucket in buckets), default=0)))
+    for bucket in buckets:
+        issues = (f"  {describe.short_issues(bucket)}", "accent")
+        yield fitted([(f"{bucket.count:{digits}}  ", "quiet"), (bucket.title, ""), issues], width)

@@ -1,0 +1,106 @@
+"""The pages about one case."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from textual.geometry import Size
+
+from runner.results import Result
+from triage.buckets import describe
+from triage.text import one_line, plural
+from triage.tui import mlir
+from triage.tui.lines import BLANK, Line, fields, folded, heading, plain_lines, wrapped
+from triage.tui.pages.bucket import bucket_page
+from triage.tui.pages.subject import Subject
+from triage.tui.views.changes import outcome_text
+
+_ROOMY_HEIGHT = 16
+
+
+def error_page(subject: Subject, size: Size) -> Iterator[Line]:
+    """The cause is always in view. Context and advice are added as the height allows."""
+    if (result := subject.result) is None:
+        yield from bucket_page(subject, size)
+        return
+    failure, change = subject.failure, subject.change
+    yield from wrapped(one_line(result.case), size.width, "strong", most=2)
+    if change:
+        pairs = [("was", outcome_text(change.old)), ("now", outcome_text(change.new))]
+        yield from fields([*pairs, ("note", change.note)], size.width)
+    elif size.height >= _ROOMY_HEIGHT or not (failure and result.evidence.strip()):
+        yield from wrapped(describe.outcome(result), size.width, "quiet")
+    if failure:
+        yield from [BLANK] * (size.height >= _ROOMY_HEIGHT)
+        yield from _evidence(result, failure.signature.line, size)
+        yield from _ir(subject, size)
+        if failure.signature.advice:
+            yield from heading("Advice")
+            yield from wrapped(failure.signature.advice, size.width)
+    elif change and change.old and change.old.signature:
+        yield from heading("The error it had")
+        yield from _evidence(change.old.result, change.old.signature.line, size)
+    else:
+        yield from fields(
+            [("reason", result.reason), ("passed", ", ".join(result.passed))], size.width
+        )
+    if subject.diff and subject.diff.differences:
+        yield from heading("Between the two runs")
+        for difference in subject.diff.differences:
+            yield from wrapped(str(difference), size.width)
+
+
+def commands_page(subject: Subject, size: Size) -> Iterator[Line]:
+    result = subject.result
+    steps = [step for step in result.steps if step.command] if result else []
+    if not (result and steps):
+        yield from wrapped("There is no command on record.", size.width, "quiet")
+        return
+    for step, command in zip(steps, subject.snapshot.commands(result), strict=True):
+        failed = ", failed" if step.stage == result.stage and result.status == "fail" else ""
+        yield [(f"# {step.stage}, {step.seconds:.2f} s{failed}", "bad" if failed else "quiet")]
+        yield from wrapped(command, size.width)
+
+
+def _evidence(result: Result, cause: int | None, size: Size) -> Iterator[Line]:
+    if not result.evidence.strip():
+        yield [("There is no error text.", "quiet")]
+        return
+    lines = result.evidence.rstrip().split("\n")
+    first = max((cause or 0) - size.height // 12, 0)
+    shown = lines[first : (cause or 0) + max(size.height // 4, 4) + 1]
+    for number, line in enumerate(shown, first):
+        # MLIR repeats a whole op on each line, so only the cause is worth many rows.
+        is_cause = number == cause
+        most = max(size.height // 4, 4) if is_cause else 1 + size.height // 24
+        text = plain_lines(line[: (most + 1) * size.width].rstrip())[0]
+        spans = [(text, "bad strong")] if is_cause else mlir.highlighted(text)
+        for row in folded(spans, size.width - 2, most):
+            yield [("┃ ", "bad") if is_cause else ("  ", ""), *row]
+    if more := len(lines) - len(shown):
+        yield [(f"  {plural(more, 'more line')}; o opens the log", "quiet")]
+
+
+def place_in_ir(subject: Subject) -> tuple[Path, int] | None:
+    """The file and line that the cause points to. Only the file's name is taken from the log."""
+    failure = subject.failure
+    if failure is None or failure.signature.line is None:
+        return None
+    lines = failure.result.evidence.split("\n")[failure.signature.line :]
+    found = mlir.position_in(lines[0]) if lines else None
+    return found and (subject.snapshot.case_folder(failure.result.case) / found[0], found[1])
+
+
+def _ir(subject: Subject, size: Size) -> Iterator[Line]:
+    if (place := place_in_ir(subject)) is None:
+        return
+    path, wanted = place
+    lines = mlir.lines_around(path, wanted, max(size.height // 8, 2))
+    yield from heading(f"{path.name}, line {wanted}") if lines else ()
+    indent = min((len(text) - len(text.lstrip()) for _, text in lines), default=0)
+    digits = len(str(lines[-1][0])) if lines else 0
+    for number, text in lines:
+        here = number == wanted
+        spans = mlir.highlighted(plain_lines(text[indent:])[0])
+        for at, row in enumerate(folded(spans, size.width - digits - 3, 4 if here else 1)):
+            label = f"{'' if at else number:>{digits}} "
+            yield [("┃ " if here else "  ", "bad"), (label, "strong" if here else "quiet"), *row]

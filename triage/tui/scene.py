@@ -1,0 +1,135 @@
+"""Everything that a view or a page may draw on, including answers that are still on their way."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from triage import inbox
+from triage.buckets import Bucket
+from triage.buckets.board import Board
+from triage.buckets.query import Selector
+from triage.past import Past, read_past
+from triage.snapshots import Snapshot
+from triage.tui.background import Answer, Lane, Report
+from triage.tui.session import State
+from triage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from triage.history.diff import Diff
+    from triage.history.index import Index
+    from triage.history.timeline import Timeline
+    from triage.suggestions import Suggestion
+
+_NO_PAST = Past()
+
+
+class Questions:
+    """The slow ones. Each is asked only when something on the screen needs its answer."""
+
+    def __init__(self, workspace: Workspace, answered: Callable[[], None]) -> None:
+        self.workspace = workspace
+        self.past = Lane[Past](answered)
+        self.passing = Lane[set[str]](answered)
+        self.diff = Lane["Diff"](answered)
+        self.timelines = Lane[list["Timeline"]](answered)
+        self.suggestions = Lane[list["Suggestion"]](answered)
+
+    @property
+    def lanes(self) -> tuple[Lane[Any], ...]:
+        return self.past, self.passing, self.diff, self.timelines, self.suggestions
+
+    def scene(self, state: State, earlier: "Scene | None", *, ask: bool = True) -> "Scene":
+        """`earlier` itself, with all that it has worked out, if nothing has changed."""
+        board, past, passing = state.board, None, None
+        if ask:
+            past = self.past.ask(
+                board.snapshot.id,
+                state.grouping,
+                lambda report: read_past(board, self.index(state, report)),
+            ).value
+        if ask and (emptied := inbox.emptied_with_open_issue(board, state.issues)):
+            passing = self.passing.ask(
+                (board.snapshot.id, *(bucket.id for bucket in emptied)),
+                state.grouping,
+                lambda _: [inbox.passing_buckets(self.workspace, board, state.issues)],
+            ).value
+        scene = Scene(self, state, past or _NO_PAST, frozenset(passing or ()))
+        same = earlier and earlier.state is state and earlier.past is scene.past
+        return earlier if earlier and same and earlier.passing == scene.passing else scene
+
+    def index(self, state: State, report: Report) -> "Index":
+        from triage.history.index import open_index
+
+        def progress(done: int, total: int) -> None:
+            report(f"reading history {done:,}/{total:,}")
+
+        return open_index(self.workspace, state.board.issue_map, state.snapshots, progress)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    questions: Questions
+    state: State
+    past: Past
+    passing: frozenset[str]
+
+    @property
+    def board(self) -> Board:
+        return self.state.board
+
+    @cached_property
+    def reasons(self) -> dict[str, tuple[inbox.Reason, ...]]:
+        return inbox.reasons_by_bucket(self.board, self.past, self.state.issues, self.passing)
+
+    @cached_property
+    def by_id(self) -> dict[str, Bucket]:
+        return {bucket.id: bucket for bucket in self.board.known}
+
+    @cached_property
+    def selector(self) -> Selector:
+        listed = [b for b in self.board.known if b.failures or b.id in self.passing]
+        return Selector(listed, typing=True, flags=self.reasons)
+
+    def issue_label(self, bucket: Bucket) -> str:
+        """The state of the issue that a list shows; empty until a sync has read it."""
+        ref = bucket.managed or next(iter(bucket.issues), None)
+        issue = self.state.issues.get(ref) if ref else None
+        return issue.label if issue else ""
+
+    def diff(self, old: Snapshot) -> "Answer[Diff]":
+        def work(report: Report) -> Iterator["Diff"]:
+            index = self.questions.index(self.state, report)
+            yield index.diff(Snapshot.open(old.folder), self.board.snapshot)
+
+        subject = old.id, self.board.snapshot.id
+        return self.questions.diff.ask(subject, self.state.grouping, work)
+
+    def timelines(self, bucket_id: str, case: str) -> "Answer[list[Timeline]]":
+        """The bucket's and the case's. Either name may be empty."""
+        snapshot = self.board.snapshot
+
+        def work(report: Report) -> Iterator[list["Timeline"]]:
+            from triage.history.timeline import bucket_timeline, case_timeline
+
+            found = self.questions.index(self.state, report).about(
+                snapshot, lambda s: (bucket_timeline(s, bucket_id), case_timeline(s, case))
+            )
+            yield [timeline for timeline in found if timeline]
+
+        subject = snapshot.id, bucket_id, case
+        return self.questions.timelines.ask(subject, self.state.grouping, work)
+
+    def suggestions(self) -> "Answer[list[Suggestion]]":
+        snapshot, snapshots = self.board.snapshot, self.state.snapshots
+        # Only with no snapshot named does it look back for the buckets that have emptied.
+        named = None if snapshots and snapshots[-1].id == snapshot.id else snapshot.id
+
+        def work(report: Report) -> Iterator[list["Suggestion"]]:
+            from triage.buckets.lookup import Lookup
+            from triage.suggestions import suggest
+
+            report("training the classifier")
+            yield suggest(Lookup(self.questions.workspace, named))
+
+        return self.questions.suggestions.ask(snapshot.id, self.state.edition, work)

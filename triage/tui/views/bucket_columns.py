@@ -1,0 +1,120 @@
+"""The columns and groupings of a list of buckets."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from triage.buckets import Bucket, describe
+from triage.investigate.blocker_ranking import rank_buckets
+from triage.text import width_of
+from triage.tui.columns import Column
+from triage.tui.lines import Span, sparkline
+from triage.tui.scene import Scene
+from triage.tui.views.view import Row
+
+TREND_WIDTH = 7
+_WIDEST = 18
+_NONE: Span = ("–", "quiet")
+
+GROUPS: dict[str, Callable[[Scene, Row], str]] = {
+    "stage": lambda _, row: row.bucket.stage if row.bucket.failures else "not failing",
+    "layer": lambda _, row: row.bucket.layer,
+    "op": lambda _, row: row.bucket.op or "no one op",
+    "owner": lambda _, row: ", ".join(row.bucket.owners) or "nobody",
+}
+
+
+@lru_cache(maxsize=1)
+def bucket_columns(scene: Scene) -> dict[str, Column[Row]]:
+    """Measured over all buckets, so that they keep still while a filter is typed."""
+
+    def measured(title: str, cell: Callable[[Bucket], Span], spare: int = 0) -> Column[Row]:
+        width = widest(title, (cell(bucket)[0] for bucket in scene.selector.buckets))
+        return Column(title, lambda row: cell(row.bucket), width, spare=spare)
+
+    most = max((bucket.count for bucket in scene.board.buckets), default=0)
+    columns = [
+        count_column("n", lambda row: len(row.cases), most),
+        *_change_columns(scene),
+        *_blocker_column(scene),
+        measured("stage", lambda b: (describe.marked_stage(b) * bool(b.failures), "quiet"), 1),
+        measured("layer", lambda bucket: (bucket.layer * bool(bucket.failures), "quiet"), 4),
+        Column("bucket", lambda row: _title(row.bucket)),
+        measured("owner", _owners),
+        measured("issue", lambda bucket: _issue(scene, bucket)),
+    ]
+    return {column.title: column for column in columns}
+
+
+def widest(title: str, texts: Iterable[str], most: int = _WIDEST) -> int:
+    return min(max(map(width_of, {title, *texts})), most)
+
+
+def count_column(title: str, count: Callable[[Row], int], most: int, spare: int = 0) -> Column[Row]:
+    width = max(len(str(most)), len(title))
+    return Column(title, lambda r: str(count(r)), width, "", True, lambda r: -count(r), spare)
+
+
+def delta_span(delta: int) -> Span:
+    return f"{delta:+}" if delta else "", "bad" if delta > 0 else "good"
+
+
+def _change_columns(scene: Scene) -> list[Column[Row]]:
+    past = scene.past
+    if past.previous is None:
+        return []
+
+    def change(bucket: Bucket) -> Span:
+        if arrival := past.arrival(bucket):
+            return "new" if arrival == "new" else "back", "bad strong"
+        return delta_span(past.delta(bucket))
+
+    def counts(row: Row) -> list[int]:
+        """A part of the suite says nothing of the trend."""
+        found = past.trends.counts.get(row.bucket.id, []) if past.trends else []
+        return (found if scene.board.snapshot.whole else found[:-1])[-TREND_WIDTH:]
+
+    def rise(row: Row) -> int:
+        return (found := counts(row) or [0])[0] - found[-1]
+
+    width = widest("back", (change(bucket)[0] for bucket in scene.board.buckets))
+    return [
+        Column("Δ", lambda r: change(r.bucket), width, "", True, lambda r: -past.delta(r.bucket)),
+        Column("trend", lambda r: sparkline(counts(r)), TREND_WIDTH, "op", True, rise, spare=2),
+    ]
+
+
+def _blocker_column(scene: Scene) -> list[Column[Row]]:
+    """How many models have no other blocker. It is there once they have been looked for."""
+    only = {rank.bucket: len(rank.only) for rank in rank_buckets(scene.board)}
+    if not only:
+        return []
+
+    def count(row: Row) -> int:
+        return only.get(row.bucket.id, -1)
+
+    return [
+        Column(
+            "only", lambda r: str(only.get(r.bucket.id, "")), 4, "", True, lambda r: -count(r), 3
+        )
+    ]
+
+
+def _title(bucket: Bucket) -> Span:
+    return describe.marked_title(bucket), "quiet" if bucket.muted else ""
+
+
+def _owners(bucket: Bucket) -> Span:
+    if not bucket.owners:
+        return _NONE
+    first, *more = bucket.owners
+    return f"{first} +{len(more)}" if more else first, "accent"
+
+
+def _issue(scene: Scene, bucket: Bucket) -> Span:
+    if not bucket.issues:
+        return _NONE
+    label = scene.issue_label(bucket)
+    number, _, more = describe.short_issues(bucket).partition(" ")
+    wrong = "closed-but-failing" in scene.reasons.get(bucket.id, ())
+    tone = "bad" if wrong else "good" if label.startswith("open") else "accent"
+    return " ".join(filter(None, (number, label, more))), tone

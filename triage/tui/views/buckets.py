@@ -1,0 +1,76 @@
+"""All the buckets, and the inbox: those that need someone to do something."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from triage import inbox
+from triage.buckets import Bucket, Failure, describe
+from triage.buckets.query import Term, asks_for_muted
+from triage.text import plural
+from triage.tui.lines import Line
+from triage.tui.scene import Scene
+from triage.tui.views.bucket_columns import GROUPS, bucket_columns
+from triage.tui.views.view import NOTHING_FITS, Listing, Row, View, out_of
+
+_REASONS = {reason.replace("-", " "): reason for reason in inbox.REASONS}
+
+
+def bucket_row(bucket: Bucket, failures: Sequence[Failure]) -> Row:
+    return Row(bucket.id, (bucket,), [failure.result for failure in failures])
+
+
+class BucketsView(View):
+    NAME = "Buckets"
+    GROUPS = GROUPS
+    FIRST_ORDER = "n"
+
+    def list_rows(self, scene: Scene, terms: list[Term]) -> Listing:
+        found = [pair for pair in scene.selector.select(terms) if pair[1]]
+        rows = [bucket_row(*p) for p in found if not p[0].muted or asks_for_muted(terms)]
+        muted, total = len(found) - len(rows), len(scene.board.buckets)
+        parts = [out_of(len(rows), total, "bucket", bool(terms))]
+        parts.append(plural(sum(len(row.cases) for row in rows), "failure"))
+        parts += [f"{muted:,} muted"] if muted else []
+        parts += [f"{describe.WEAK_MARK} weak"] if any(row.bucket.weak for row in rows) else []
+        empty = NOTHING_FITS if total else _no_failures(scene)
+        empty = "Only muted buckets are left. Filter by is:muted to see them." if muted else empty
+        return Listing(rows, list(bucket_columns(scene).values()), " · ".join(parts), empty)
+
+
+def _most_urgent(scene: Scene, row: Row) -> str:
+    return scene.reasons[row.bucket.id][0].replace("-", " ")
+
+
+class InboxView(View):
+    NAME = "Inbox"
+    GROUPS = {"reason": _most_urgent, **GROUPS}  # noqa: RUF012 - a class variable of View.
+    FIRST_ORDER = "n"
+    FIRST_GROUP = "reason"
+
+    def title(self, scene: Scene | None) -> str:
+        return f"Inbox ({len(scene.reasons):,})" if scene and scene.reasons else self.NAME
+
+    def list_rows(self, scene: Scene, terms: list[Term]) -> Listing:
+        reasons = scene.reasons
+        rows = [bucket_row(*pair) for pair in scene.selector.select(terms) if pair[0].id in reasons]
+        summary = out_of(len(rows), len(reasons), "bucket", bool(terms))
+        linked = {ref for bucket in scene.board.known for ref in bucket.issues}
+        if unread := len(linked - scene.state.issues.keys()):
+            summary += f" · s reads the state of {plural(unread, 'issue')}"
+        empty = NOTHING_FITS if reasons else "Nothing needs attention."
+        return Listing(rows, list(bucket_columns(scene).values()), summary, empty)
+
+    def rank_group(self, name: str, rows: list[Row]) -> Any:
+        if self.group == "reason":
+            return inbox.REASONS.index(_REASONS[name])
+        return super().rank_group(name, rows)
+
+    def heading(self, row: Row) -> Line | None:
+        line = super().heading(row)
+        if line and self.group == "reason":
+            return [*line, (f" · {inbox.NEXT_STEPS[_REASONS[row.label]]}", "quiet")]
+        return line
+
+
+def _no_failures(scene: Scene) -> str:
+    return "No failures." if scene.board.snapshot.info.finished else "No failures so far."

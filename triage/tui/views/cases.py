@@ -1,0 +1,57 @@
+"""Every case, whether it failed or not."""
+
+from functools import lru_cache
+
+from runner.results import Result
+from triage.buckets.query import Term
+from triage.tui.columns import Column
+from triage.tui.lines import Span
+from triage.tui.scene import Scene
+from triage.tui.views.bucket_columns import widest
+from triage.tui.views.view import NOTHING_FITS, Listing, Row, View, out_of
+
+_STATUS_TONES = {"pass": "good", "fail": "bad", "skip": "quiet"}
+
+
+class CasesView(View):
+    NAME = "Cases"
+    SHOWS_CASES = False
+
+    def list_rows(self, scene: Scene, terms: list[Term]) -> Listing:
+        everything, others, columns = _prepared(scene)
+        rows = everything
+        if terms:
+            kept = {f.result.case for _, found in scene.selector.select(terms) for f in found}
+            kept.update([result.case for result in scene.selector.select_others(others, terms)])
+            rows = [row for row in everything if row.key in kept]
+        summary = out_of(len(rows), len(everything), "case", bool(terms))
+        return Listing(rows, columns, summary, NOTHING_FITS if everything else "No results yet.")
+
+
+@lru_cache(maxsize=1)
+def _prepared(scene: Scene) -> tuple[list[Row], list[Result], list[Column[Row]]]:
+    results, bucket_of = scene.board.snapshot.results, scene.board.bucket_of
+    rows = [
+        Row(case, (bucket_of[case],) if case in bucket_of else (), (result,))
+        for case, result in results.items()
+    ]
+    columns = [
+        Column[Row]("status", _status, 6),
+        Column[Row]("stage", lambda row: row.cases[0].stage or "", 9, "quiet", spare=1),
+        Column[Row]("case", lambda row: row.key, widest("case", results, 34)),
+        Column[Row]("time", _seconds, 7, "quiet", True, lambda row: -row.cases[0].seconds, spare=2),
+        Column[Row](
+            "bucket", lambda r: r.bucket.title if r.buckets else (r.cases[0].reason, "quiet")
+        ),
+    ]
+    return rows, [result for result in results.values() if result.status != "fail"], columns
+
+
+def _status(row: Row) -> Span:
+    result = row.cases[0]
+    return result.status + "?" * result.flaky, _STATUS_TONES[result.status]
+
+
+def _seconds(row: Row) -> str:
+    seconds = row.cases[0].seconds
+    return f"{seconds:.{1 if seconds < 100 else 0}f} s" if seconds else ""

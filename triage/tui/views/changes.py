@@ -1,0 +1,145 @@
+"""What changed since another snapshot, by case and by bucket."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from triage.buckets.query import Term
+from triage.snapshots import Snapshot
+from triage.text import plural
+from triage.tui.columns import Column
+from triage.tui.lines import Line, Span
+from triage.tui.scene import Scene
+from triage.tui.views.bucket_columns import count_column
+from triage.tui.views.view import NOTHING_FITS, Listing, Row, View
+
+if TYPE_CHECKING:
+    from triage.history.cases import CaseChange, Outcome
+    from triage.history.diff import BucketChange, Diff
+
+_BUCKETS = "buckets"
+_SECTIONS = ("regressed", "moved", "not run", "flaky", "fixed", "added", _BUCKETS)
+_TONES = dict.fromkeys(("regressed", "new", "came back", "grown", "earlier"), "bad")
+_TONES |= dict.fromkeys(("fixed", "shrunk", "later"), "good")
+
+
+class ChangesView(View):
+    NAME = "Changes"
+    GROUPS = {"kind": lambda _, row: row.cells["section"]}  # noqa: RUF012 - a class variable of View.
+    FIRST_GROUP = "kind"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.baseline_id = ""  # Empty for the run before.
+        self.diff: Diff | None = None
+        self._made: tuple[Scene, Diff, list[Row]] | None = None
+
+    def baseline(self, scene: Scene) -> Snapshot | None:
+        others = (s for s in scene.state.snapshots if s.id != scene.board.snapshot.id)
+        return next((s for s in others if s.id == self.baseline_id), scene.past.previous)
+
+    def list_rows(self, scene: Scene, terms: list[Term]) -> Listing:
+        self.diff = None
+        if (old := self.baseline(scene)) is None:
+            empty = "There is no earlier run of this suite and configuration. c chooses another."
+            return Listing([], empty_text="Reading…" if scene.questions.past.answer.busy else empty)
+        answer = scene.diff(old)
+        if (diff := answer.value) is None:
+            return Listing([], empty_text=answer.problem or f"Comparing with {old.id}…")
+        if not (self._made and self._made[0] is scene and self._made[1] is diff):
+            self._made = scene, diff, [*_case_rows(scene, diff), *_bucket_rows(scene, diff)]
+        self.diff, rows = diff, self._made[2]
+        summary = f"{old.id} → {diff.new.id}" + " · mass failure" * diff.mass_failure
+        empty = NOTHING_FITS if rows else f"Nothing changed since {old.id}. c chooses another run."
+        return Listing(_filtered(scene, rows, terms), _columns(rows), summary, empty)
+
+    def rank_group(self, name: str, rows: list[Row]) -> Any:
+        return _SECTIONS.index(name)
+
+    def heading(self, row: Row) -> Line | None:
+        line = super().heading(row)
+        if line and row.label != _BUCKETS:
+            return [line[0], (f"  {plural(len(row.cases), 'case')}", "quiet")]
+        return line and line[:1]
+
+
+def outcome_text(outcome: "Outcome | None") -> str:
+    if outcome is None:
+        return "no result"
+    return outcome.title if outcome.result.status == "fail" else outcome.result.status
+
+
+def _columns(rows: list[Row]) -> list[Column[Row]]:
+    def change(row: Row) -> Span:
+        return row.cells["change"], _TONES.get(row.cells["change"], "warn")
+
+    most = max((len(row.cases) for row in rows), default=0)
+    return [
+        count_column("n", lambda row: len(row.cases), most),
+        Column("change", change, 9),
+        Column("what", lambda row: row.label),
+        Column(
+            "owner",
+            lambda r: ", ".join(r.bucket.owners if r.buckets else ()),
+            10,
+            "accent",
+            spare=1,
+        ),
+    ]
+
+
+def _case_rows(scene: Scene, diff: "Diff") -> Iterator[Row]:
+    """Cases to which the same thing happened share a row."""
+    alike: dict[tuple[str, str, str, str], list[CaseChange]] = defaultdict(list)
+    for change in diff.cases:
+        old, new = outcome_text(change.old), outcome_text(change.new)
+        section = change.change.replace("-", " ")
+        text = {"regressed": new, "fixed": old, "added": new}.get(section, f"{old} → {new}")
+        holder = next((o.bucket for o in (change.new, change.old) if o and o.bucket), "")
+        alike[section, change.direction or section, text, holder].append(change)
+    for key, changes in sorted(alike.items(), key=lambda item: -len(item[1])):
+        section, kind, text, holder = key
+        yield Row(
+            "\n".join(key),
+            [scene.by_id[holder]] if holder in scene.by_id else [],
+            [side.result for change in changes if (side := change.new or change.old)],
+            text,
+            cells={"section": section, "change": kind},
+        )
+
+
+def _bucket_rows(scene: Scene, diff: "Diff") -> Iterator[Row]:
+    for change in diff.buckets:
+        remarks = dict.fromkeys(change.joined, "joined")
+        remarks |= {case: fate.replace("-", " ") for case, fate in change.fates.items()}
+        yield Row(
+            change.bucket.id,
+            [scene.by_id.get(change.bucket.id, change.bucket)],
+            [diff.new.results.get(case) or diff.old.results[case] for case in remarks],
+            f"{change.old_count} → {change.new_count}  {change.bucket.title}",
+            cells={"section": _BUCKETS, "change": _bucket_change(change)},
+            remarks=remarks,
+        )
+
+
+def _bucket_change(change: "BucketChange") -> str:
+    """A bucket that is gone may only be hidden behind an earlier failure."""
+    return "fixed" if change.fixed else change.change.replace("-", " ")
+
+
+def _filtered(scene: Scene, rows: list[Row], terms: list[Term]) -> list[Row]:
+    """Words also match what happened. Fields ask about the case as it is now."""
+    for term in terms:
+        if term.field:
+            kept = {f.result.case for _, found in scene.selector.select([term]) for f in found}
+            others = [r for row in rows for r in row.cases if r.case not in scene.board.failures]
+            kept |= {r.case for r in scene.selector.select_others(others, [term])}
+            rows = [row for row in rows if any(result.case in kept for result in row.cases)]
+        else:
+            word = term.values[0].casefold()
+            rows = [row for row in rows if (word in _words(row)) != term.negated]
+    return rows
+
+
+def _words(row: Row) -> str:
+    return "\n".join([row.label, *row.cells.values(), *(r.case for r in row.cases)]).casefold()

@@ -1,0 +1,54 @@
+"""Who has how much to fix."""
+
+from triage import inbox
+from triage.buckets.query import Term
+from triage.text import plural
+from triage.tui.columns import Column
+from triage.tui.lines import bar
+from triage.tui.scene import Scene
+from triage.tui.views.bucket_columns import count_column, delta_span, widest
+from triage.tui.views.view import NOTHING_FITS, Listing, Row, View
+
+_BAR = 24
+
+
+class OwnersView(View):
+    NAME = "Owners"
+    SHOWS_CASES = False
+    FIRST_ORDER = "failures"
+
+    def list_rows(self, scene: Scene, terms: list[Term]) -> Listing:
+        kept = {
+            bucket.id: failures for bucket, failures in scene.selector.select(terms) if failures
+        }
+        rows = [
+            Row(
+                load.owner or "none",
+                load.buckets,
+                [failure.result for bucket in load.buckets for failure in kept[bucket.id]],
+                load.owner or "(nobody)",
+                cells={"unfiled": load.unfiled, "Δ": sum(map(scene.past.delta, load.buckets))},
+            )
+            for load in inbox.loads(b for b in scene.board.buckets if b.id in kept)
+        ]
+        most = max((len(row.cases) for row in rows), default=1)
+        name_width = widest("owner", (row.label for row in rows), 28)
+        change = Column[Row](
+            "Δ", lambda r: delta_span(r.cells["Δ"]), 5, right=True, key=lambda r: -r.cells["Δ"]
+        )
+        columns = [
+            Column[Row]("owner", lambda row: row.label, name_width, "accent"),
+            count_column("failures", lambda row: len(row.cases), most),
+            *([change] if scene.past.previous else []),
+            count_column("buckets", lambda row: len(row.buckets), most),
+            count_column("unfiled", lambda row: row.cells["unfiled"], most),
+            Column[Row](
+                "load",
+                lambda row: bar(len(row.cases) / most, _BAR),
+                tone="op",
+                key=lambda row: -len(row.cases),
+            ),
+        ]
+        people = sum(bool(row.bucket.owners) for row in rows)
+        empty = NOTHING_FITS if terms else "No failures to own."
+        return Listing(rows, columns, plural(people, "owner"), empty)

@@ -1,0 +1,107 @@
+"""What every view has: rows that can be sorted, grouped under headings, and folded."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from runner.results import Result
+from triage.buckets import Bucket
+from triage.buckets.query import Term
+from triage.text import plural
+from triage.tui.columns import Column
+from triage.tui.lines import Line
+from triage.tui.scene import Scene
+
+if TYPE_CHECKING:
+    from triage.suggestions import Suggestion
+
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+@dataclass(slots=True)
+class Row:
+    key: str
+    buckets: Sequence[Bucket] = ()  # What an action on this row touches.
+    cases: Sequence[Result] = ()  # Those that pass the filter.
+    label: str = ""  # Of a heading, or of a row that is not one bucket.
+    is_heading: bool = False
+    cells: Mapping[str, Any] = field(default_factory=lambda: _NOTHING)  # The view's own.
+    remarks: Mapping[str, str] = field(default_factory=lambda: _NOTHING)  # By case.
+    suggestion: "Suggestion | None" = None
+
+    @property
+    def bucket(self) -> Bucket:
+        return self.buckets[0]
+
+
+@dataclass(frozen=True)
+class Listing:
+    rows: list[Row]
+    columns: Sequence[Column[Row]] = ()
+    summary: str = ""
+    empty_text: str = ""
+
+
+class View:
+    """It remembers its order, grouping, filter and cursor while another is shown."""
+
+    NAME: ClassVar[str]
+    GROUPS: ClassVar[Mapping[str, Callable[[Scene, Row], str]]] = {}
+    SHOWS_CASES: ClassVar[bool] = True
+    FIRST_ORDER: ClassVar[str] = ""
+    FIRST_GROUP: ClassVar[str] = ""
+
+    def __init__(self) -> None:
+        self.order = (self.FIRST_ORDER, False)  # A column's title, and whether it is reversed.
+        self.group = self.FIRST_GROUP
+        self.folded: set[str] = set()
+        self.filter = ""
+        self.cursor: str | None = None
+
+    def list_rows(self, scene: Scene, terms: list[Term]) -> Listing:
+        raise NotImplementedError
+
+    def title(self, scene: Scene | None) -> str:
+        return self.NAME
+
+    def rank_group(self, name: str, rows: list[Row]) -> Any:
+        return -sum(len(row.cases) for row in rows), name
+
+    def arranged(self, scene: Scene, terms: list[Term]) -> Listing:
+        listing = self.list_rows(scene, terms)
+        rows, (title, reverse) = listing.rows, self.order
+        if column := next((column for column in listing.columns if column.title == title), None):
+            rows = sorted(rows, key=column.sort_key, reverse=reverse)
+        if self.group:
+            rows = self._grouped(scene, rows)
+        return Listing(rows, listing.columns, listing.summary, listing.empty_text)
+
+    def heading(self, row: Row) -> Line | None:
+        if not row.is_heading:
+            return None
+        sign = "▸" if row.key in self.folded else "▾"
+        counts = f"{plural(len(row.buckets), 'bucket')}, " if row.buckets else ""
+        counts += plural(len(row.cases), "case")
+        return [(f"{sign} {row.label}", "heading"), (f"  {counts}", "quiet")]
+
+    def _grouped(self, scene: Scene, rows: list[Row]) -> list[Row]:
+        groups: dict[str, list[Row]] = defaultdict(list)
+        for row in rows:
+            groups[self.GROUPS[self.group](scene, row)].append(row)
+        listed = []
+        for name, members in sorted(groups.items(), key=lambda group: self.rank_group(*group)):
+            buckets = list({b.id: b for row in members for b in row.buckets}.values())
+            cases = [case for row in members for case in row.cases]
+            key = f"\n{self.group}\n{name}"
+            listed.append(Row(key, buckets, cases, name, is_heading=True))
+            listed += [] if key in self.folded else members
+        return listed
+
+
+def out_of(shown: int, total: int, noun: str, filtered: bool) -> str:
+    return f"{shown:,} of {plural(total, noun)}" if filtered else plural(shown, noun)
+
+
+NOTHING_FITS = "Nothing fits the filter. Esc clears it."

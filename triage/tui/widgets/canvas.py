@@ -1,0 +1,196 @@
+"""The widgets' base: each says what is on a row, and only the rows in view are asked for."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from rich.segment import Segment
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.geometry import Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from triage.text import one_line, width_of
+from triage.tui.background import explain
+from triage.tui.lines import BLANK, Line
+from triage.tui.theme import style_of
+
+_WHEEL_ROWS = 3
+
+MOVEMENT: list[BindingType] = [
+    Binding("j,down", "step(1)", "down"),
+    Binding("k,up", "step(-1)", "up"),
+    Binding("ctrl+d,pagedown", "page(1)", "page down"),
+    Binding("ctrl+u,pageup", "page(-1)", "page up"),
+    Binding("g,home", "edge(False)", "top"),
+    Binding("G,end", "edge(True)", "bottom"),
+]
+
+
+class Canvas(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._tabs: list[tuple[range, int]] = []  # Where each is on the border, and its number.
+        self._labels = ("", "")
+        self.on_tab: Callable[[int], object] = lambda number: None
+
+    def line(self, y: int) -> Line:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        try:
+            line = self.line(y)
+        except Exception as error:
+            line = [(explain(error), "bad")]
+        return self.paint(line, self.size.width)
+
+    def paint(self, line: Line, width: int) -> Strip:
+        look = self.app.theme, self.app.no_color
+        segments = [Segment(one_line(text), style_of(*look, tone)) for text, tone in line]
+        return Strip(segments).adjust_cell_length(width, style_of(*look, ""))
+
+    def label(self, title: str | None = None, subtitle: str | None = None) -> None:
+        """On the border. Setting one again would repaint the whole widget."""
+        old_title, old_subtitle = self._labels
+        if title is not None and title != old_title:
+            self.border_title = Content(one_line(old_title := title))
+        if subtitle is not None and subtitle != old_subtitle:
+            self.border_subtitle = Content(one_line(old_subtitle := subtitle))
+        self._labels = old_title, old_subtitle
+
+    def show_tabs(self, names: Sequence[str], current: int) -> None:
+        """As many as fit on the top border, always with the current one."""
+        first, last, room = 0, len(names), self.outer_size.width - 6
+        while room > 0 and last - first > 1 and width_of("  ".join(names[first:last])) + 4 > room:
+            first, last = (first, last - 1) if last - 1 > current else (first + 1, last)
+        parts, self._tabs, x = [Content("‹" * (first > 0))], [], 3 + (first > 0)
+        for number in range(first, last):
+            text = f" {names[number]} "
+            parts.append(Content.styled(text, "bold reverse" if number == current else "not bold"))
+            self._tabs.append((range(x, x := x + width_of(text)), number))
+        title = Content("").join([*parts, Content("›" * (last < len(names)))])
+        if (key := f"{current} {title.plain}") != self._labels[0]:
+            self.border_title, self._labels = title, (key, self._labels[1])
+
+    def on_click(self, event: events.Click) -> None:
+        for place, number in self._tabs:
+            if event.y == 0 and event.x in place:
+                self.on_tab(number)
+
+
+class Banner(Canvas):
+    """As high as its lines, which depend on the width."""
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._source: Callable[[int], Sequence[Line]] = lambda width: []
+        self._lines: Sequence[Line] = []
+
+    def show(self, source: Callable[[int], Sequence[Line]]) -> None:
+        self._source, before = source, self._lines
+        self._lines = source(self.size.width or self.app.size.width)
+        if self._lines != before:
+            self.refresh(layout=len(self._lines) != len(before))
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self._lines = self._source(width)
+        return len(self._lines)
+
+    def on_resize(self) -> None:
+        self.show(self._source)
+
+    def line(self, y: int) -> Line:
+        return self._lines[y] if y < len(self._lines) else BLANK
+
+
+class Scroller(Canvas, can_focus=True):
+    """Keeps its own offset and draws its own bar, so that new content needs no new layout."""
+
+    BINDINGS: ClassVar[list[BindingType]] = MOVEMENT
+    FIXED_ROWS = 0  # At the top.
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.top = 0
+
+    @property
+    def length(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def room(self) -> Size:
+        """Without the bar and the fixed rows."""
+        return Size(max(self.size.width - 1, 1), max(self.size.height - self.FIXED_ROWS, 1))
+
+    def scroll_top_to(self, top: int) -> None:
+        top = max(min(top, self.length - self.room.height), 0)
+        if top != self.top:
+            self.top = top
+            self.refresh()
+
+    def action_step(self, rows: int) -> None:
+        self.scroll_top_to(self.top + rows)
+
+    def action_page(self, pages: int) -> None:
+        self.action_step(pages * max(self.room.height - 1, 1))
+
+    def action_edge(self, end: bool) -> None:
+        self.action_step(self.length if end else -self.length)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_top_to(self.top + _WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_top_to(self.top - _WHEEL_ROWS)
+
+    def on_click(self, event: events.Click) -> None:
+        offset, (width, height) = event.get_content_offset(self), self.room
+        if offset and offset.x >= width:
+            share = (offset.y - self.FIXED_ROWS) / max(height - 1, 1)
+            self.scroll_top_to(round(share * (self.length - height)))
+
+    def paint(self, line: Line, width: int) -> Strip:
+        return super().paint(line, width - 1)
+
+    def render_line(self, y: int) -> Strip:
+        height, length, row = self.room.height, self.length, y - self.FIXED_ROWS
+        size = max(height * height // max(length, 1), 1)
+        start = -(-self.top * (height - size) // max(length - height, 1))
+        thumb = "▐" if length > height and start <= row < start + size else " "
+        return Strip.join([super().render_line(y), Canvas.paint(self, [(thumb, "rule")], 1)])
+
+
+class Pager(Scroller):
+    """Lines that are made again for each size, and not at all while it is hidden."""
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._source: Callable[[Size], Sequence[Line]] = lambda size: []
+        self._made: tuple[Size, Sequence[Line]] | None = None
+
+    def show(self, source: Callable[[Size], Sequence[Line]], *, rewind: bool = True) -> None:
+        self._source, self._made = source, None
+        if rewind:
+            self.top = 0
+        self.refresh()
+
+    @property
+    def lines(self) -> Sequence[Line]:
+        if self._made is None or self._made[0] != self.room:
+            try:
+                self._made = self.room, self._source(self.room)
+            except Exception as error:
+                self._made = self.room, [[(explain(error), "bad")]]
+            self.top = max(min(self.top, len(self._made[1]) - self.room.height), 0)
+        return self._made[1]
+
+    @property
+    def length(self) -> int:
+        return len(self.lines)
+
+    def line(self, y: int) -> Line:
+        lines = self.lines
+        return lines[self.top + y] if self.top + y < len(lines) else BLANK

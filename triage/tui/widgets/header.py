@@ -1,0 +1,87 @@
+"""The top of the screen: which run this is, how far its cases got, and what to beware of."""
+
+from collections.abc import Iterator, Sequence
+
+from triage.buckets.board import describe_run
+from triage.snapshots import latest_whole
+from triage.text import one_line, plural
+from triage.tui.jobs import Job
+from triage.tui.lines import Line, Span, bar, cells_of, fitted, folded, wrapped
+from triage.tui.scene import Scene
+
+_BAR = 12
+
+
+def header_lines(scene: Scene | None, problem: str, width: int) -> list[Line]:
+    """The run and its funnel share a line if both fit."""
+    lines: list[Line] = [[("triage", "strong")]]
+    if scene:
+        run, counts = _run(scene), _funnel(scene)
+        gap = width - cells_of(run) - cells_of(counts)
+        lines = [[*run, (" " * gap, ""), *counts]]
+        if gap < 2:
+            lines = [fitted(run, width), *folded(counts, width, 2)]
+    for warning in _warnings(scene, problem):
+        lines += wrapped(f"! {one_line(warning)}", width, "bad strong", most=2)
+    return lines
+
+
+def job_lines(active: Sequence[Job], reading: str, width: int) -> list[Line]:
+    if not active:
+        return [[(f"{reading}…", "quiet")]] if reading else []
+    job = active[0]
+    done, total = job.share
+    line = [(one_line(job.title)[: width // 3], "strong"), (" ", "")]
+    if total:
+        filled = bar(done / total, _BAR)
+        line += [(filled, "key"), ("·" * (_BAR - len(filled)), "quiet"), (f" {done}/{total} ", "")]
+    doing = "stopping" if job.cancel.is_set() else one_line(job.text)
+    line.append((f"{job.seconds:.0f} s  {doing}", "quiet"))
+    waiting = f"  +{len(active) - 1} waiting" if len(active) > 1 else ""
+    end = [(waiting, ""), ("  X", "key"), (" cancel", "")]
+    left = fitted(line, width - cells_of(end))
+    return [[*left, (" " * (width - cells_of(left) - cells_of(end)), ""), *end]]
+
+
+def _run(scene: Scene) -> list[Span]:
+    snapshot, past = scene.board.snapshot, scene.past
+    name, *details = map(one_line, describe_run(snapshot))
+    spans = [(name, "strong"), *((f" · {detail}", "quiet") for detail in details)]
+    if not snapshot.whole:
+        spans[-1] = spans[-1][0], "warn"
+    if not snapshot.info.finished and snapshot.info.planned:
+        spans.append(
+            (f": {scene.board.funnel.total:,} of {snapshot.info.planned:,} so far", "warn")
+        )
+    if past.previous:
+        spans.append((f" · since {one_line(past.previous.id)}", "quiet"))
+    return spans
+
+
+def _funnel(scene: Scene) -> list[Span]:
+    now, old = scene.board.funnel, scene.past.funnel
+    before = dict([("", old.total), *old.passed.items(), ("pass", old.passes)]) if old else {}
+    spans: list[Span] = []
+    for step, count in [("", now.total), *now.steps()]:
+        spans += [(f" → {step} ", "quiet")] if step else []
+        spans.append((str(count), "good strong" if step == "pass" else "strong"))
+        if delta := count - before.get(step, count):
+            spans.append((f" {delta:+}", "quiet" if not step else "good" if delta > 0 else "bad"))
+    return [*spans, (f" ({now.skips} skipped)" if now.skips else "", "quiet")]
+
+
+def _warnings(scene: Scene | None, problem: str) -> Iterator[str]:
+    if problem:
+        yield f"Showing the last good map. {problem}"
+    if scene is None:
+        return
+    past, info = scene.past, scene.board.snapshot.info
+    if past.mass_failure and past.funnel:
+        passes = plural(past.funnel.passes, "pass", "passes")
+        yield f"Mass failure: {past.broken:,} of {passes} now fail. Suspect the machine."
+    if past.passed_over:
+        yield f"{past.passed_over.id} was a mass failure, so changes are since the run before it."
+    if info.partial and (whole := latest_whole(scene.state.snapshots, info.suite, info.config)):
+        yield f"Only part of the suite ran. S opens the whole run, {whole.id}."
+    if trouble := scene.questions.past.answer.problem:
+        yield f"History can't be read: {trouble}"
