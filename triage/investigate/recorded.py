@@ -3,18 +3,23 @@
 import contextlib
 import re
 import shlex
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from runner.case import Case, Options
+from runner.errors import InputError
+from runner.manifest import EXPECTED, MANIFEST, Expected, Manifest
 from runner.results import Result, Stage
+from runner.stored_data import DATA_FOLDER
 from runner.targets import Target, find_target
 
-# Flags that say where another machine's files go, or that the target already sets.
+# A snapshot may come from anyone, so flags that name files or programs are left behind. So are
+# those for debugging, and those that the target and route set.
 _NOT_CARRIED = re.compile(
-    r"\$\{|^--?(?:o|output)(?:=|$)|-dump-|^--mlir-print-ir|crash-reproducer"
-    r"|^--iree-hal-(?:target-(?:backends|device)|local-target-device-backends)="
+    r"^[^-]|/|\$\{|^--?(?:o|output)(?:=|$)|linker-path|plugin|-dump-|^--mlir-print-ir|reproducer"
+    r"|^--iree-(?:input-type|hal-target-(?:backends|device)|hal-local-target-device-backends)="
 )
 
 
@@ -33,7 +38,8 @@ def recorded_case(result: Result) -> Case:
     options = Options()
     with contextlib.suppress(msgspec.DecodeError):
         made_up = msgspec.json.decode(_after(setup, "--options") or "{}", type=Options)
-        options = Options(seed=made_up.seed, dims=made_up.dims, inputs=made_up.inputs)
+        inputs = {name: spec for name, spec in made_up.inputs.items() if not spec.file}
+        options = Options(seed=made_up.seed, dims=made_up.dims, inputs=inputs)
     for name, value in fields.items():
         with contextlib.suppress(msgspec.ValidationError):
             options = options.then(msgspec.convert({name: value}, Options, strict=False))
@@ -44,8 +50,35 @@ def recorded_case(result: Result) -> Case:
 def recorded_target(text: str) -> Target:
     """The target from a snapshot's `NAME` or `NAME/CHIP`."""
     name, _, chip = text.partition("/")
-    target = find_target("cpu" if name in ("refback", "local") else name, {})[1]
+    try:
+        target = find_target("cpu" if name in ("refback", "local") else name, {})[1]
+    except InputError:
+        raise InputError(
+            f"the snapshot was made elsewhere for target {name!r}, which is not built in; "
+            "run the case here with `triage run`, and use that snapshot"
+        ) from None
     return replace(target, chip=chip or target.chip)
+
+
+def recover_data(case_folder: Path, target: Path) -> str | None:
+    """The stored inputs and outputs that a case's folder kept, as a folder of test data."""
+    try:
+        manifest = msgspec.json.decode((case_folder / MANIFEST).read_bytes(), type=Manifest)
+        if manifest.generated or not manifest.inputs:
+            return None
+        from runner.tasks.tensors import read_tensor
+        from triage.investigate.reduce.piece import save_tensors
+
+        kinds = {"input": manifest.inputs}
+        if (case_folder / EXPECTED).exists():
+            expected = msgspec.json.decode((case_folder / EXPECTED).read_bytes(), type=Expected)
+            kinds |= {"output": expected.tensors} if expected.answered_by == "stored" else {}
+        target.mkdir(parents=True, exist_ok=True)
+        for kind, tensors in kinds.items():
+            save_tensors(target, kind, {t.name: read_tensor(t, case_folder) for t in tensors})
+    except (OSError, KeyError, ValueError, msgspec.DecodeError):
+        return None
+    return str(target / DATA_FOLDER)
 
 
 def _words(result: Result, stage: Stage) -> list[str]:

@@ -20,7 +20,7 @@ from runner.commands import Folders, standard_folders
 from runner.errors import InputError, TriageError
 from runner.hashing import FileHashes
 from runner.machine import parse_size
-from runner.manifest import MODEL, WEIGHTS
+from runner.manifest import EXPORTED, MODEL
 from runner.results import Result, Stage
 from runner.settings import Route, Settings
 from runner.sources.fetcher import Fetcher
@@ -29,7 +29,7 @@ from runner.sources.syntax import is_builtin, is_local, is_pytorch
 from runner.targets import DEFAULT_TARGET, Target, find_target
 from runner.toolchain.releases import locate
 from runner.toolchain.toolchain import Toolchain
-from triage.investigate.recorded import recorded_case, recorded_target
+from triage.investigate.recorded import recorded_case, recorded_target, recover_data
 from triage.running.plan import RunPlan, plan_run
 from triage.running.request import RunRequest
 from triage.running.selection import select
@@ -187,12 +187,15 @@ class Subjects:
         if source and not is_local(source) and not is_pytorch(source):
             return replace(case, source=source, path=None)
         folder = self._snapshot.case_folder(result.case)
-        kept = folder / MODEL
-        places = [self._local_path(source)] if source else []
-        places += [folder / "exported" / MODEL]
-        places += [kept.resolve() if (folder / WEIGHTS).exists() or kept.is_symlink() else kept]
-        path = next((place for place in places if place.is_file()), None)
-        return path and Case(case.name, str(path), case.options, path)
+        for path in (self._local_path(source), folder / EXPORTED / MODEL):
+            if path.is_file():
+                return Case(case.name, str(path), case.options, path)
+        if not (folder / MODEL).is_file():
+            return None
+        kept = (folder / MODEL).resolve()  # A link leads to where its external data is.
+        recovered = self._workspace.state / "recovered" / self._snapshot.id / folder.name
+        options = replace(case.options, data=recover_data(folder, recovered))
+        return Case(case.name, str(kept), options, kept)
 
     def _local_path(self, source: str) -> Path:
         folders = {**self._snapshot.local.folders, **standard_folders(self._workspace.root)}

@@ -1,11 +1,13 @@
 """The one operation: run a variant of a case, and ask whether it is the same failure."""
 
+import contextlib
 import dataclasses
 import itertools
 import queue
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass
@@ -29,6 +31,7 @@ Outcome = Literal["same", "different", "passes", "unknown"]
 
 _STOP_SECONDS = 3
 _POLL_SECONDS = 0.05
+_LEFTOVER_SECONDS = 2 * 24 * 3600
 
 
 class CancelledError(Exception):
@@ -99,6 +102,7 @@ class Trials:
         self.cancel = cancel or threading.Event()
         parent = workspace.ensure_state() / "trials"
         parent.mkdir(exist_ok=True)
+        _remove_leftovers(parent)
         self.scratch = Path(tempfile.mkdtemp(dir=parent))  # For variants' models, too.
         self._closed = False
         self._numbers = itertools.count()
@@ -206,6 +210,14 @@ class Trials:
                     raise CancelledError
                 self._memory_changed.wait(_POLL_SECONDS)
             self._memory[pending] = needed
+
+
+def _remove_leftovers(parent: Path) -> None:
+    """Those of a process that was killed."""
+    for folder in parent.iterdir():
+        with contextlib.suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _LEFTOVER_SECONDS:
+                shutil.rmtree(folder)
 
 
 class Stopping(threading.Event):

@@ -1,7 +1,7 @@
 """Scratch space, and child processes for the work between trials."""
 
-import itertools
 import json
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -36,16 +36,13 @@ class Bench:
             settings.toolchain.harness, entry="triage.investigate.reduce.tasks:main", preload=()
         )
         self._scratch = scratch
-        self._numbers = itertools.count()
         self._launcher = Launcher(Stopping(lambda: self.stops()))
 
     def close(self) -> None:
         self._launcher.close()
 
     def new_folder(self) -> Path:
-        folder = self._scratch / f"work-{next(self._numbers)}"
-        folder.mkdir()
-        return folder
+        return Path(tempfile.mkdtemp(dir=self._scratch))
 
     def run(
         self, tool: Tool, args: Sequence[str], folder: Path, limits: Limits | None = None

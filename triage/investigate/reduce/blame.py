@@ -1,11 +1,10 @@
 """Names the op that a reduced model comes down to."""
 
-from onnx import GraphProto, NodeProto
+from onnx import GraphProto, ModelProto, NodeProto
 
 from runner.tasks.facts import describe
 from runner.tasks.graphs import all_nodes
 from triage.investigate.reduce import hints
-from triage.investigate.reduce.graphs import with_graph
 from triage.investigate.reduce.piece import Piece
 from triage.investigate.trial import Trial
 
@@ -18,16 +17,19 @@ _FEW = 4
 
 def blame(piece: Piece, trial: Trial) -> tuple[str, dict[str, str]]:
     """The op, as `onnx.Resize`, and its node's facets. Empty while too many could be at fault."""
-    local = {function.name for function in piece.model.functions}
-    nodes = [node for node in all_nodes(piece.model) if node.op_type not in local]
-    if not (suspects := _suspects(piece, trial, nodes)):
+    if not (suspects := _suspects(piece, trial)):
         return "", {}
-    alone = describe(with_graph(piece.model, GraphProto(node=map(_without_bodies, suspects))))
+    alone = describe(ModelProto(graph=GraphProto(node=map(_without_bodies, suspects))))
     op = f"onnx.{suspects[0].op_type}"
     return op, {"onnx_op": op} | {f"attrs.{name}": value for name, value in alone.attrs.items()}
 
 
-def _suspects(piece: Piece, trial: Trial, nodes: list[NodeProto]) -> list[NodeProto]:
+def _suspects(piece: Piece, trial: Trial) -> list[NodeProto]:
+    named = trial.signature and trial.signature.op
+    if found := [node for node in all_nodes(piece.model) if f"onnx.{node.op_type}" == named]:
+        return found
+    local = {function.name for function in piece.model.functions}
+    nodes = [node for node in all_nodes(piece.model) if node.op_type not in local]
     working = [node for node in nodes if node.op_type not in _GLUE]
     for group in (nodes, working):
         if len({node.op_type for node in group}) == 1:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import msgspec
@@ -48,15 +48,16 @@ def read_index(folder: Path) -> Index | None:
         return None
 
 
-def check_destination(folder: Path) -> None:
+def check_destination(folder: Path, names: Collection[str] = ()) -> None:
     """An earlier reproducer may be replaced, and other files may lie beside one."""
     nearest = next(place for place in (folder, *folder.parents) if place.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest}: not a folder")
-    if folder.is_dir() and not read_index(folder):
-        for name in sorted(entry.name for entry in folder.iterdir()):
-            if _OUR_NAMES.fullmatch(name):
-                raise InputError(f"{folder / name} would be overwritten; choose another folder")
+    earlier = read_index(folder)
+    for name in sorted(entry.name for entry in folder.iterdir()) if folder.is_dir() else ():
+        usual = _OUR_NAMES.fullmatch(name)
+        if (usual or name in names) and not (earlier and (usual or name in earlier.files)):
+            raise InputError(f"{folder / name} would be overwritten; choose another folder")
 
 
 def fill(folder: Path, case: CaseFiles, inputs: Mapping[str, Array]) -> list[str]:
@@ -82,8 +83,8 @@ def fill(folder: Path, case: CaseFiles, inputs: Mapping[str, Array]) -> list[str
 
 def install(made: Path, folder: Path, index: Index) -> None:
     """Copy a finished reproducer into `folder`, in the place of any earlier one."""
-    check_destination(folder)
     names = sorted(entry.name for entry in made.iterdir())
+    check_destination(folder, names)
     staged = scratch_beside(folder / INDEX)
     try:
         shutil.copytree(made, staged)  # First, so that a full disk leaves the earlier one whole.

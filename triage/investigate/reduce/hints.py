@@ -1,5 +1,6 @@
 """Which nodes a failure's own words point to."""
 
+import heapq
 import re
 from itertools import islice
 from pathlib import Path
@@ -55,19 +56,28 @@ def named(piece: Piece, trial: Trial) -> list[int]:
     return list(forms.values())[:_MOST_OF_A_KIND]
 
 
-def neighbourhood(piece: Piece, centre: int, radius: int) -> set[int]:
-    """The nodes within so many edges, in either direction. Constants are left to be folded."""
-    makers = {name: index for index, node in enumerate(piece.nodes) for name in node.output}
-    found = edge = {centre}
-    for _ in range(radius):
-        before = (name for i in edge for name in piece.reads[i] if name not in piece.constants)
-        after = (name for i in edge for name in piece.nodes[i].output)
-        edge = {makers[name] for name in before if name in makers} | {
-            reader for name in after for reader in piece.readers.get(name, ())
-        }
-        edge -= found
-        found = found | edge
-    return found
+def neighbours(piece: Piece, centre: int) -> dict[int, int]:
+    """The nodes at the other end of its edges, each with how far it counts as being.
+
+    What feeds a node matters more often than what reads it. Constants are left to be folded.
+    """
+    after = piece.nodes[centre].output
+    before = (name for name in piece.reads[centre] if name not in piece.constants)
+    readers = {reader: 2 for name in after for reader in piece.readers.get(name, ())}
+    return readers | {piece.makers[name]: 1 for name in before if name in piece.makers}
+
+
+def nearest_first(piece: Piece, centre: int) -> list[int]:
+    """Every node, by its distance from this one."""
+    found: dict[int, None] = {}
+    waiting = [(0, centre)]
+    while waiting:
+        distance, index = heapq.heappop(waiting)
+        if index not in found:
+            found[index] = None
+            for other, step in neighbours(piece, index).items():
+                heapq.heappush(waiting, (distance + step, other))
+    return [*found, *(index for index in range(len(piece.nodes)) if index not in found)]
 
 
 def _ops_by_line(path: Path, last: int) -> dict[int, tuple[int, str]]:

@@ -1,16 +1,17 @@
 """Finding the few nodes that matter: by the diagnostic, then by halves, then one at a time."""
 
-from collections.abc import Iterator
 from functools import partial
+
+from onnx import NodeProto
 
 from triage.investigate.reduce import hints
 from triage.investigate.reduce.bench import UnfitError
 from triage.investigate.reduce.cutting import Fold, cut, rebuild
 from triage.investigate.reduce.graphs import copy_of
 from triage.investigate.reduce.piece import Piece
-from triage.investigate.reduce.search import Recipe, Search
+from triage.investigate.reduce.search import Search
 
-_RADII = (1, 2, 4, 8, 16)
+_NEIGHBOURHOODS = (8, 24, 72, 216)
 _FEW = 12
 _FOLDS = (Fold.CONSTANTS, Fold.NOTHING)
 
@@ -18,8 +19,7 @@ _FOLDS = (Fold.CONSTANTS, Fold.NOTHING)
 def follow_diagnostic(search: Search) -> None:
     """Most failures need only the node that they name, or that and its neighbours."""
     piece = search.piece
-    located = hints.located(piece, search.trial)
-    suspects = list(dict.fromkeys([*located, *hints.named(piece, search.trial)]))
+    suspects = hints.located(piece, search.trial) or hints.named(piece, search.trial)
     if len(piece.nodes) < 2 or not suspects:
         return
     search.begin(f"trying the {piece.nodes[suspects[0]].op_type} that the diagnostic names")
@@ -27,22 +27,20 @@ def follow_diagnostic(search: Search) -> None:
     # The first is so often right that running others beside it would be a waste.
     if search.first(alone[:1]) or search.first(alone[1:], smaller=True):
         return
-    around = (hints.neighbourhood(piece, suspects[0], radius) for radius in _RADII)
-    search.first((partial(cut, piece, n) for n in around if 2 * len(n) <= piece.size), smaller=True)
+    nearest = hints.nearest_first(piece, suspects[0])
+    around = [[suspects[0], *hints.neighbours(piece, suspects[0])]]
+    around += [nearest[:count] for count in _NEIGHBOURHOODS if 2 * count < len(nearest)]
+    search.first((partial(cut, piece, nodes) for nodes in around), smaller=True)
 
 
 def bisect(search: Search) -> None:
-    """Keep a half, or drop a quarter, an eighth and so on, until no single node can go."""
-    parts = 2
+    """Drop halves, then quarters, eighths and so on, until no single node can go."""
+    length = len(search.piece.nodes)
     while (count := len(search.piece.nodes)) > 1:
-        parts = min(parts, count)
-        search.begin("removing nodes one at a time" if parts == count else "bisecting the graph")
-        if search.first(_without_a_part(search.piece, parts), smaller=True):
-            # Parts stay as long as they were.
-            parts = max(2, round(parts * len(search.piece.nodes) / count))
-        elif parts < count:
-            parts *= 2
-        else:
+        length = (min(length, count) + 1) // 2
+        search.begin("bisecting the graph" if length > 1 else "removing nodes one at a time")
+        _sweep(search, length)
+        if length == 1 and len(search.piece.nodes) == count:
             break
     piece = search.piece
     if 1 < len(piece.nodes) <= _FEW:
@@ -60,21 +58,37 @@ def bypass(search: Search) -> None:
             return
 
 
-def _without_a_part(piece: Piece, parts: int) -> Iterator[Recipe]:
-    count = len(piece.nodes)
-    # The end goes first: what is left then needs no new inputs.
-    for part in reversed(range(parts)):
-        keep = [*range(part * count // parts), *range((part + 1) * count // parts, count)]
-        for fold in _FOLDS if parts == count else _FOLDS[:1]:
-            yield partial(cut, piece, keep, fold)
+def _sweep(search: Search, length: int) -> None:
+    """Try once to drop each run of so many nodes, the least likely to matter first."""
+    piece = search.piece
+    located = hints.located(piece, search.trial)
+    # With no lead the end goes first, since what is left then needs no new inputs.
+    order = hints.nearest_first(piece, located[0]) if located else range(len(piece.nodes))
+    names = [_name(piece.nodes[index]) for index in order]
+    runs = [set(names[start : start + length]) for start in range(0, len(names), length)][::-1]
+    folds = _FOLDS if length == 1 else _FOLDS[:1]
+    while search.first(
+        (partial(_without, search.piece, run, fold) for run in runs for fold in folds), smaller=True
+    ):
+        left = set(map(_name, search.piece.nodes))
+        dropped = next((n for n, run in enumerate(runs) if run.isdisjoint(left)), 0)
+        runs = runs[dropped + 1 :]
+
+
+def _name(node: NodeProto) -> tuple[str, ...]:
+    """Positions change as nodes go, and their own names are optional."""
+    return tuple(node.output)
+
+
+def _without(piece: Piece, names: set[tuple[str, ...]], fold: Fold) -> Piece:
+    return cut(piece, [i for i, node in enumerate(piece.nodes) if _name(node) not in names], fold)
 
 
 def _bypassed(piece: Piece, position: int) -> Piece:
     node = piece.nodes[position]
     made = node.output[0]
-    computed = {name for other in piece.nodes for name in other.output}
-    alike = (n for n in node.input if n in computed and piece.types.get(n) == piece.types.get(made))
-    source = next(alike, None)
+    alike = (n for n in node.input if piece.types.get(n) == piece.types.get(made))
+    source = next((name for name in alike if name in piece.makers), None)
     readers = piece.readers.get(made, ())
     direct = all(made in piece.nodes[reader].input for reader in readers)
     if not (source and readers and direct) or len(node.output) > 1 or made in piece.outputs:

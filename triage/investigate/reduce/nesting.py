@@ -29,7 +29,7 @@ def unwrap(search: Search) -> bool:
     if piece.size == len(piece.nodes):
         return False
     search.begin("looking inside subgraphs and functions")
-    return search.first(_unwrappings(piece))
+    return search.first(unwrappings(piece))
 
 
 def hollow(search: Search) -> None:
@@ -40,16 +40,23 @@ def hollow(search: Search) -> None:
         count = sum(len(graph.node) for graph in _bodies(piece.model.graph))
         length = min(length, count)
         spans = (range(start, start + length) for start in range(0, count, length or 1))
-        if not search.first((partial(_hollowed, piece, span) for span in spans), smaller=True):
+        if not search.first((partial(hollowed, piece, span) for span in spans), smaller=True):
             length //= 2
 
 
-def _unwrappings(piece: Piece) -> Iterator[Recipe]:
+def unwrappings(piece: Piece) -> Iterator[Recipe]:
     if piece.model.functions:
-        yield lambda: rebuild(piece, piece.model, piece.values.available(piece.inputs), inline=True)
+        yield partial(_inlined, piece)
     for position, node in enumerate(piece.nodes):
         for body in subgraphs(node):
             yield partial(_lifted, piece, position, body)
+
+
+def _inlined(piece: Piece) -> Piece:
+    flat = rebuild(piece, piece.model, piece.values.available(piece.inputs), inline=True)
+    if len(flat.model.functions) >= len(piece.model.functions):
+        raise UnfitError("onnx can't inline its functions")
+    return flat
 
 
 def _lifted(piece: Piece, position: int, body: GraphProto) -> Piece:
@@ -109,7 +116,7 @@ def _bodies(graph: GraphProto) -> Iterator[GraphProto]:
             yield body
 
 
-def _hollowed(piece: Piece, span: range) -> Piece:
+def hollowed(piece: Piece, span: range) -> Piece:
     """Without these nested nodes. What they computed comes from new inputs of the model."""
     model, taken = copy_of(piece.model), all_names(piece.model)
     inputs = piece.values.available(piece.inputs)

@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +18,6 @@ from triage.investigate.trial import CancelledError
 
 ERROR = "error.txt"
 
-# A script that is done sooner is repeated even when it fails, to see if it always does.
-_QUICK_SECONDS = 5
-_MOST_RUNS = 2 * FLAKY_TRIES
-
 
 @dataclass
 class Packed:
@@ -37,7 +32,8 @@ def pack(
     case: CaseFiles, inputs: Mapping[str, Array], about: Sequence[str], bench: Bench, flaky: bool
 ) -> Packed:
     """If it is cancelled, the folder is still complete, but its script may not have been run."""
-    folder, commands = bench.new_folder(), commands_of(case)
+    folder, commands = bench.new_folder() / "reproducer", commands_of(case)
+    folder.mkdir()
     packed = Packed(folder, commands, fill(folder, case, inputs))
     (folder / ERROR).write_text(case.result.evidence + "\n", encoding="utf-8")
     with contextlib.suppress(CancelledError):
@@ -54,16 +50,9 @@ def pack(
 def _confirm(case: CaseFiles, packed: Packed, bench: Bench, flaky: bool) -> None:
     """In a copy, which shows that the folder can be moved, and keeps it free of outputs."""
     copy = shutil.copytree(packed.folder, bench.new_folder() / "moved")
-    began = time.monotonic()
-    while packed.runs < (_MOST_RUNS if flaky and not packed.failures else FLAKY_TRIES):
+    while not packed.failures and packed.runs < FLAKY_TRIES * (2 if flaky else 1):
         same, output = run_script(case, copy, bench)
         packed.runs += 1
-        packed.failures += same
         if same:
+            packed.failures += 1
             (packed.folder / ERROR).write_text(output, encoding="utf-8")
-        if (
-            packed.failures == packed.runs
-            and not flaky
-            and time.monotonic() - began > _QUICK_SECONDS
-        ):
-            return

@@ -53,6 +53,10 @@ class Piece:
         return [reads(node) for node in self.nodes]
 
     @cached_property
+    def makers(self) -> dict[str, int]:
+        return {name: i for i, node in enumerate(self.nodes) for name in node.output if name}
+
+    @cached_property
     def readers(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}
         for index, names in enumerate(self.reads):

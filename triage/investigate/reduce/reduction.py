@@ -21,7 +21,7 @@ from triage.investigate.reduce.case_files import CaseFiles
 from triage.investigate.reduce.folder import Index, check_destination, install, read_index
 from triage.investigate.reduce.packing import Packed, pack
 from triage.investigate.reduce.piece import Piece
-from triage.investigate.reduce.search import Search
+from triage.investigate.reduce.search import Search, is_same
 from triage.investigate.reduce.strategy import reduce_model
 from triage.investigate.reduce.values import Values
 from triage.investigate.trial import CancelledError, Trial, Trials
@@ -31,6 +31,8 @@ REPRODUCERS = "reproducers"
 
 _LEAST_BUDGET = 600.0
 _BUDGET_IN_RUNS = 20
+_REPEATS = 2
+_QUICK_SECONDS = 5
 
 Ending = Literal["finished", "out-of-time", "interrupted"]
 
@@ -75,7 +77,7 @@ def reduce_failure(
         with contextlib.closing(bench):
             work = _Work(lab, bench, baseline, flaky)
             work.search(trials, budget)
-            packed = work.pack()
+            packed = work.pack(trials)
             return work.deliver(packed, output, time.monotonic() - began)
 
 
@@ -118,7 +120,7 @@ class _Work:
             self._piece, self._best = search.piece, CaseFiles(search.trial)
             self._trials = search.trials_run
 
-    def pack(self) -> Packed:
+    def pack(self, trials: Trials) -> Packed:
         packed = self._pack()
         if packed.runs and not packed.failures and self._best.trial is not self._original.trial:
             self._notes.append(
@@ -129,27 +131,39 @@ class _Work:
         if not packed.failures:
             unseen = f"did not show the failure in {plural(packed.runs, 'run')}"
             self._notes.append(f"repro.sh {unseen if packed.runs else 'has not been run'}")
-        elif self._flaky or packed.failures < packed.runs:
+            return packed
+        again = self._repeat(trials)
+        failures, runs = packed.failures + sum(again), packed.runs + len(again)
+        if self._flaky or failures < runs:
             self._flaky = True
-            self._notes.append(f"flaky: repro.sh failed in {packed.failures} of {packed.runs} runs")
+            self._notes.append(f"flaky: the reproducer failed in {failures} of {runs} runs")
         return packed
+
+    def _repeat(self, trials: Trials) -> list[bool]:
+        """The cache would hide a failure that comes and goes, so a quick one runs again."""
+        variant, seen = self._best.trial.variant, []
+        with contextlib.suppress(CancelledError):
+            for _ in range(_REPEATS if self._best.result.seconds < _QUICK_SECONDS else 0):
+                seen.append(is_same(trials.run(variant, afresh=True)))
+        return seen
 
     def deliver(self, packed: Packed, output: Path | None, seconds: float) -> Reduction:
         failure, signature = self._failure, classify(self._failure)
         op, facets = blame(self._piece, self._best.trial) if self._piece else ("", {})
+        nodes, before = self._sizes()
         index = Index(
             case=failure.case,
             signature=signature.id,
             own_signature=classify(self._best.result).id,
-            nodes=self._nodes(self._piece),
-            original_nodes=self._nodes(self._start),
+            nodes=nodes,
+            original_nodes=before,
         )
         home = self._lab.snapshot.folder / REPRODUCERS / folder_name(failure.case)
         earlier = read_index(home)
-        sound = self._ending == "finished" and packed.failures > 0
-        if sound or not earlier or index.nodes < earlier.nodes:
+        credible = packed.failures > 0 or not packed.runs
+        if not earlier or (credible and (self._ending == "finished" or nodes < earlier.nodes)):
             install(packed.folder, home, index)
-            if packed.failures or not packed.runs:
+            if credible:
                 fact = self._finding(packed, index, home, "" if signature.op else op, facets)
                 findings.record(self._lab.snapshot, failure, fact)
         elif not output:
@@ -188,7 +202,7 @@ class _Work:
         return "not reduced: it fails only exactly as it was saved"
 
     def _pack(self) -> Packed:
-        nodes, before = self._nodes(self._piece), self._nodes(self._start)
+        nodes, before = self._sizes()
         self._lab.observer.advanced(self._trials, 0, f"{plural(nodes, 'node')}: running repro.sh")
         settings = self._best.settings
         route = settings.route
@@ -208,8 +222,12 @@ class _Work:
         known = self._piece.values.known(self._piece.inputs)
         return known if len(known) == len(self._piece.inputs) else {}
 
-    def _nodes(self, piece: Piece | None) -> int:
-        return piece.size if piece else self._original.manifest.facts.nodes
+    def _sizes(self) -> tuple[int, int]:
+        """The best model's nodes, and the original's as it was saved, nested ones included."""
+        nested = self._start.size - len(self._start.nodes) if self._start else 0
+        before = self._original.manifest.facts.nodes + nested
+        reduced = self._best.trial is not self._original.trial
+        return self._piece.size if self._piece and reduced else before, before
 
     def _finding(
         self, packed: Packed, index: Index, home: Path, op: str, facets: dict[str, str]

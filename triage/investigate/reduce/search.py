@@ -29,7 +29,7 @@ FLAKY_TRIES = 3
 _POLL_SECONDS = 0.05
 # Stopping a trial restarts its worker's servers, which takes longer than a small compile.
 _WORTH_STOPPING = 100
-# A candidate can hang where the original didn't. It gets this many times the original's time.
+# A candidate can hang where the original didn't. It gets this many times the best one's time.
 _PATIENCE, _LEAST_PATIENCE = 10, 60.0
 _INNER_COSINE = 0.99
 
@@ -124,12 +124,18 @@ class Search:
         except UnfitError:
             return None
         folder = self._bench.new_folder()
-        variant = self._subject.vary(model=piece.save(folder, inputs))
+        variant = self._subject.vary(model=piece.save(folder, inputs), options=self._time_limit())
         if not self.executes:  # Random inputs take longer to make than these, and none are read.
             zeros = dict.fromkeys(piece.inputs, InputSpec(value=0))
             variant = variant.vary(options=Options(inputs=zeros))
         pending = self._trials.submit(variant, keep_files=True, afresh=self.flaky)
         return _Candidate(piece, folder, pending)
+
+    def _time_limit(self) -> Options:
+        best, limit = self.trial.result, self._bench.limits.seconds
+        if best is None or best.limit:
+            return Options()
+        return Options(timeout=min(limit, max(_PATIENCE * best.seconds, _LEAST_PATIENCE)))
 
     def _finish(self, candidate: _Candidate) -> Generator[tuple[Piece, Trial], None, None]:
         trial = self._wait(candidate.pending)
@@ -152,6 +158,8 @@ class Search:
         return trial
 
     def _adopt(self, piece: Piece, trial: Trial) -> None:
+        if self.adopted and self.trial.folder:
+            shutil.rmtree(self.trial.folder, ignore_errors=True)
         self.piece, self.trial = piece, trial
         self._report()
 
@@ -170,11 +178,8 @@ class Search:
 
 
 def _for_candidates(baseline: Trial) -> Subject:
-    subject, result = baseline.variant, baseline.result
+    subject = baseline.variant
     options = subject.case.options
-    if result and not result.limit:
-        patience = max(_PATIENCE * result.seconds, _LEAST_PATIENCE)
-        options = options.then(Options(timeout=min(options.timeout or patience, patience)))
     if options.top_k:  # Inner values are no ranking, but the case has asked for leniency.
         cosine = options.cosine or _INNER_COSINE
         options = msgspec.structs.replace(options, top_k=None, cosine=cosine)

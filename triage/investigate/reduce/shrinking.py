@@ -56,7 +56,7 @@ def shrink_dimensions(search: Search) -> None:
     if not (sizes := _sizes(search.piece)):
         return
     search.begin("shrinking dimensions")
-    if search.first([partial(_resized, search.piece, dict.fromkeys(sizes, _SMALLEST))]):
+    if search.first([partial(resized, search.piece, dict.fromkeys(sizes, _SMALLEST))]):
         return
     for size in sizes:
         piece = search.piece
@@ -64,7 +64,7 @@ def shrink_dimensions(search: Search) -> None:
         low, high = 0, len(ladder)
         while low < high:
             middle = (low + high) // 2
-            if search.first([partial(_resized, piece, {size: ladder[middle]})]):
+            if search.first([partial(resized, piece, {size: ladder[middle]})]):
                 high = middle
             else:
                 low = middle + 1
@@ -114,7 +114,7 @@ def _sizes(piece: Piece) -> list[int]:
     return sorted({size for shape in large for size in shape if size > _SMALL_SIZE}, reverse=True)
 
 
-def _resized(piece: Piece, sizes: Mapping[int, int]) -> Piece:
+def resized(piece: Piece, sizes: Mapping[int, int]) -> Piece:
     model = copy_of(piece.model)
     forget_shapes(model)
     indices = {node.input[1] for node in piece.nodes if node.op_type in _INDEXED}
@@ -130,14 +130,14 @@ def _resized(piece: Piece, sizes: Mapping[int, int]) -> Piece:
     for attribute in (a for node in model.graph.node for a in node.attribute):
         if attribute.name in _SIZE_ATTRIBUTES:
             attribute.i = sizes.get(attribute.i, attribute.i)
-    resized = rebuild(piece, model, inputs)
+    smaller = rebuild(piece, model, inputs)
     # Inference misses many misfits, and a compiler may refuse one in the very same words.
     ran = piece.values.facts(piece.outputs)
-    results = resized.values.require(ran)
+    results = smaller.values.require(ran)
     if any(not array.size and 0 not in ran[name].shape for name, array in results.items()):
         raise UnfitError("an output would be empty")
     static = [name for name in ran if static_shape(piece.types[name]) is not None]
-    return _with_real_outputs(resized, static)
+    return _with_real_outputs(smaller, static)
 
 
 def _shrunk(name: str, array: Array, sizes: Mapping[int, int], indices: Collection[str]) -> Array:

@@ -17,6 +17,7 @@ _WRONG_OUTPUT = re.compile(r"^output (\d+) \(", re.MULTILINE)
 
 
 def wrong_outputs(trial: Trial) -> list[int]:
+    """Their positions among the model's outputs."""
     return [int(n) for n in _WRONG_OUTPUT.findall(trial.result.evidence if trial.result else "")]
 
 
@@ -26,7 +27,7 @@ def find_first_wrong_node(search: Search) -> bool:
     if len(piece.nodes) < 2:
         return False
     search.begin("feeding each node the reference's inputs")
-    wrong = [piece.outputs[index] for index in wrong_outputs(search.trial)]
+    wrong = [name for n, name in enumerate(piece.outputs) if n in wrong_outputs(search.trial)]
     nodes = ancestors(piece.nodes, wrong or piece.outputs)
     batches = [nodes[start : start + _BATCH] for start in range(0, len(nodes), _BATCH)]
     return _search_batches(search, piece, batches, Fold.CONSTANTS)
