@@ -52,6 +52,7 @@ class Attempt:
         )
         self.jobs = JobRunner(folder, launcher, limits, settings.hashes, settings.cache)
         self.manifest = Manifest(ModelFacts())
+        self.model_file = ""  # Its real name, which in the case's folder is always model.onnx.
         self.learned: dict[str, Any] = {}  # Fields of the result that stages fill in.
         self.passed: list[Stage] = []
         self._steps: list[Step] = []

@@ -13,17 +13,21 @@ _PROTOBUF_LIMIT = 2**31 - 1
 def run(attempt: Attempt) -> None:
     facts, options = attempt.manifest.facts, attempt.options
     refback = attempt.settings.route == "refback"
-    args = [MODEL, "-o", IR]
-    # torch-mlir's importer would also go down to an older opset, which nobody means.
-    if upgrades := options.opset and facts.opset and options.opset > facts.opset:
+    large = facts.size > _PROTOBUF_LIMIT
+    externalize = not refback and (large if options.externalize is None else options.externalize)
+    if large and externalize:
+        # With --data-dir, IREE's importer fails on weights that it hasn't loaded. So it is given
+        # the model where it lies, beside them.
+        args = [f"{WEIGHTS}/{attempt.model_file}", "-o", IR, "--large-model"]
+    else:
+        args = [MODEL, "-o", IR]
+        args += ["--data-dir", WEIGHTS] if attempt.manifest.external_data else []
+    args += ["--externalize-params"] if externalize else []
+    # torch-mlir's importer would also go down to an older opset, which nobody means, and onnx
+    # can't convert a model that doesn't fit in a protobuf.
+    if options.opset and facts.opset and options.opset > facts.opset and not large:
         args += ["--opset-version", str(options.opset)]
         attempt.learned["opset"] = options.opset
-    if attempt.manifest.external_data:
-        args += ["--data-dir", WEIGHTS]
-    large = facts.size > _PROTOBUF_LIMIT
-    if not refback and (large if options.externalize is None else options.externalize):
-        args += ["--externalize-params"]
-        args += ["--large-model"] if large and not upgrades else []
     args += [*attempt.settings.target.import_flags, *options.import_flags]
     tool = attempt.toolchain.torch_mlir_importer if refback else attempt.toolchain.iree_importer
     attempt.require(Job("import", tool, tuple(args), reads=(MODEL,), writes=(IR, PARAMETERS)))

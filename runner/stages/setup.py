@@ -69,7 +69,7 @@ def _adopt(attempt: Attempt, stage: Stage, model: Path, manifest: Manifest) -> N
     size = sum(file.stat().st_size for file in files)
     facts = msgspec.structs.replace(manifest.facts, sha256=digest, size=size)
     attempt.manifest = msgspec.structs.replace(manifest, facts=facts)
-    attempt.learned["model"] = facts
+    attempt.learned["model"], attempt.model_file = facts, model.name
     attempt.folder.add_model(MODEL, digest, model, bool(manifest.external_data))
     attempt.reserve_memory(size)
 

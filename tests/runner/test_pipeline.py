@@ -1,9 +1,15 @@
 """Models of many kinds through the real compiler."""
 
+import os
+import subprocess
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
 
+from classifiers import classify
+from runner.errors import TriageError
 from tests.runner import models
 
 
@@ -89,6 +95,16 @@ def test_external_data_is_used_and_is_part_of_the_key(workspace, run):
     assert run("big").results["big"].stage == "setup"
 
 
+def test_a_model_too_large_for_a_protobuf(workspace, run, monkeypatch):
+    monkeypatch.setattr("runner.stages.importing._PROTOBUF_LIMIT", 1000)
+    graph = "(float[1,20] x) => (float[1,20] y) { y = MatMul(x, w) }"
+    model = models.with_weights(graph, w=np.eye(20, dtype=np.float32))
+    models.save(workspace.root / "llm.onnx", model, save_as_external_data=True, location="llm.data")
+    result = run("llm.onnx", opset=21).results["llm"]
+    assert (result.status, result.opset) == ("pass", None), result.evidence
+    assert "--large-model" in result.steps[1].command
+
+
 def test_what_cannot_be_fed_still_compiles_and_is_a_skip(workspace, run):
     graph = "(float[a] x, float[b] y) => (float[a] z) { z = Add(x, y) }"
     models.save(workspace.root / "misfit.onnx", graph)
@@ -102,6 +118,44 @@ def test_random_values_are_not_wrong_values(workspace, run):
     models.save(workspace.root / "noise.onnx", graph)
     result = run("noise.onnx").results["noise"]
     assert (result.status, result.passed[-1]) == ("pass", "compare"), result.evidence
+    assert result.reason == "random values were not compared"
+
+
+def test_a_faulty_model_or_its_data_is_not_blamed_on_the_compiler(workspace, run):
+    x = np.ones(6, np.float32)
+    models.save(workspace.root / "zoo/flat/model.onnx", models.ADD, [x, x], [x])
+    stale = "(float[n] x) => (float[1] y) { y = Relu(x) }"
+    models.save(workspace.root / "zoo/stale.onnx", stale)
+    nan = "(float[4] x) => (float[4] y) { n = Neg(x)\n y = Sqrt(n) }"
+    models.save(workspace.root / "zoo/nan.onnx", nan)
+    snapshot = run("zoo")
+    assert outcomes(snapshot) == {
+        "flat": ("skip", "reference"),
+        "nan": ("skip", "compare"),
+        "stale": ("fail", "reference"),
+    }
+    assert "all NaN" in snapshot.results["nan"].reason
+    assert "'y' is 16, not 1" in snapshot.results["stale"].evidence
+    assert classify(snapshot.results["stale"]).layer == "model"
+
+
+def test_a_runtime_that_does_not_start_lets_nothing_pass(workspace, run, build):
+    models.save(workspace.root / "add.onnx", models.ADD)
+    runtime = Path(iree := build(), "tools", "iree-run-module")
+    runtime.unlink()
+    runtime.write_text("#!/bin/sh\nexit 127\n")
+    runtime.chmod(0o755)
+    with pytest.raises(TriageError, match="iree-run-module does not work"):
+        run("add.onnx", iree=iree)
+    assert run("add.onnx", iree=iree, until="import").results["add"].status == "pass"
+
+
+def test_a_file_name_that_is_not_utf_8(workspace, run):
+    models.save(workspace.root / "zoo" / os.fsdecode(b"caf\xe9.onnx"), models.EXPAND)
+    snapshot = run("zoo", until="import")
+    (result,) = snapshot.results.values()
+    assert result.status == "pass"
+    subprocess.run(["/bin/sh", "-c", snapshot.commands(result)[0]], check=True)
 
 
 @pytest.mark.parametrize("route", ["torch-to-linalg", "refback"])
