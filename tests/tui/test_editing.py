@@ -1,4 +1,5 @@
 from tests.core.samples import CRASH, GRU, LSTM, RESIZE, RESULTS, buckets_in
+from tests.core.test_suggest import NEW, OLD
 from tests.support import failing, write_snapshot
 from tests.tui.user import WIDE, opened
 from triage import issue_map
@@ -82,17 +83,16 @@ async def test_merge_and_split_show_what_moves_before_saving(workspace):
 
 
 async def test_accepts_and_rejects_suggestions(workspace):
-    wordings = [
-        "error: 'vector.transfer_read' op mask type and mask operand type don't match",
-        "error: 'vector.transfer_read' op mask type and the mask operand type do not match",
-    ]
-    results = [*RESULTS, *(failing(f"mask{n}", f"m.mlir:1:1: {w}") for n, w in enumerate(wordings))]
+    results = [*RESULTS, failing("mask0", OLD), failing("mask1", NEW)]
     async with opened(workspace, results, WIDE) as user:
         await user.press("6", "/", ["mask"], "enter")
         await user.sees("nearest", "+ accept")
+        merge, *others = user.rows
         await user.press("-")
-        assert len(issue_map.load(workspace).rejected) == 1 and not user.rows
-        await user.press("z", "+")
+        assert issue_map.load(workspace).rejected[0].into and user.rows == others
+        await user.press("z")
+        await user.until(lambda: user.rows[0] == merge)
+        await user.press("g", "+")
         await user.sees("1 failure moves")
         await user.press("enter")
         assert ("mask0", "mask1") in [b.cases for b in buckets_in(workspace, results).values()]

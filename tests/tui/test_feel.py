@@ -93,7 +93,7 @@ async def test_no_color_uses_none_and_still_shows_the_cursor_focus_and_marks(
         strips = user.app.screen._compositor.render_strips()
         styles = [segment.style for strip in strips for segment in strip if segment.style]
         assert all(c is None or c.is_default for s in styles for c in (s.color, s.bgcolor))
-        await user.sees("┃ ●6 compile", "┃▌ 2 compile", "│▌ lstm_a")
+        await user.sees("┃ ● 6 compile", "┃▌ 2 compile", "│▌ lstm_a")
 
 
 @given(st.text(max_size=300).map(one_line), st.integers(4, 50))

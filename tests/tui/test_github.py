@@ -31,7 +31,7 @@ async def test_a_sync_is_previewed_and_writes_only_when_confirmed(team, hub):
         await user.press("s", "y", "enter")  # Typed ahead, before there is a plan to see.
         await user.sees("1 change; y writes it to GitHub", f"+++ {tracker} (planned)")
         await user.press("tab")
-        await user.sees("failed to legalize onnx.Resize", "▸ 2 models")
+        await user.sees("failed to legalize onnx.Resize", "lstm_a, lstm_b")
         assert "|---" not in user.screen
         await user.press("escape")
         await user.sees("#2 open")

@@ -58,6 +58,9 @@ async def test_the_inbox_has_each_reason_and_agrees_with_the_command(workspace, 
         await user.press("g", "enter")
         await user.sees("▸ new 2 buckets")
         assert user.rows[:2] == ["new", "came back"]
+        await user.press("=", ["owner"], "enter", "a", ["zoe"], "enter")
+        assert user.board.table.current.group != "zoe"  # The next one takes its place.
+        await user.press("z")
     found = triage("inbox", "--json").json
     assert [bucket["id"] for bucket in found] == listed
     assert found[0]["reasons"] == ["new", "unowned", "unfiled"]
@@ -122,7 +125,9 @@ async def test_sorts_by_key_and_mouse_and_groups(workspace):
 
 async def test_the_filter_completes_and_its_letters_are_not_commands(workspace):
     async with opened(workspace) as user:
-        await user.press("/", ["o"])
+        await user.press("/", ["stag"])
+        assert len(user.rows) == 4
+        await user.press("ctrl+u", ["o"])
         await user.sees("tab op: owner:")
         await user.press("tab", "r", "tab", [" mo"], "tab", ["cu"], "tab", "enter")
         assert user.board.filter.input.value == "op:resize mode=cubic"

@@ -68,7 +68,7 @@ class User:
         await self.pilot.pause(0)
 
     async def click(self, text, **options):
-        await self.sees(text)
+        await self.until(lambda: text in self.screen, repr(text))
         lines = self.screen.split("\n")
         y = next(y for y, line in enumerate(lines) if text in line)
         await self.pilot.click(offset=(lines[y].index(text), y), **options)

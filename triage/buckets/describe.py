@@ -1,10 +1,13 @@
 """Buckets and results in words and as JSON, the same in every front end."""
 
+from collections.abc import Sequence
+
 from runner.results import Result, describe_exit
 from triage.buckets.board import Board
 from triage.buckets.bucket import Bucket
 from triage.buckets.facets import compare_facets, short_name
 from triage.investigate.verdicts import finding_fields, findings_json
+from triage.issue_map.github_schema import suggested_owners
 from triage.text import plural, some
 
 WEAK_MARK = "~"
@@ -76,6 +79,18 @@ def reasons(board: Board, bucket: Bucket) -> list[str]:
         title = board.failures[names[0]].signature.title
         lines.append(f"{plural(len(names), 'case')} with “{title}”: {why}")
     return lines
+
+
+def merge_cautions(target: Bucket, others: Sequence[Bucket]) -> list[str]:
+    managed = [str(bucket.managed) for bucket in (target, *others) if bucket.managed]
+    cautions = [f"Sync will write to {managed[0]} only."] if len(set(managed)) > 1 else []
+    return cautions + [f"{target.id} is muted, and will hide them all."] * target.muted
+
+
+def likely_owners(board: Board, bucket: Bucket) -> tuple[str, ...]:
+    """Those of the route that its issue would take."""
+    ops = [failure.ops for failure in bucket.failures]
+    return suggested_owners(board.issue_map.routes, bucket.layer, ops)
 
 
 def bucket_json(bucket: Bucket) -> dict[str, object]:

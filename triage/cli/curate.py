@@ -7,6 +7,7 @@ import typer
 from runner.errors import InputError
 from triage import issue_map
 from triage.buckets.board import Board
+from triage.buckets.describe import merge_cautions
 from triage.buckets.lookup import Lookup
 from triage.buckets.rule_report import report_rules
 from triage.buckets.splitting import split_bucket
@@ -45,9 +46,7 @@ def merge(
     target, *others = {bucket.id: bucket for bucket in found}.values()
     if not others:
         raise InputError(f"name two different buckets to merge; this is only {target.id}")
-    managed = [str(bucket.managed) for bucket in (target, *others) if bucket.managed]
-    remarks = [f"Sync will write to {managed[0]} only."] if len(set(managed)) > 1 else []
-    remarks += [f"{target.id} is muted, and will hide them all."] if target.muted else []
+    remarks = merge_cautions(target, others)
     edit = edits.merge(target, others, title)
     preview_and_save(
         lookup.workspace, lookup.board, edit, dry_run=dry_run, yes=yes, remarks=remarks

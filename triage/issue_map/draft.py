@@ -8,6 +8,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from runner.errors import InputError
@@ -32,8 +33,7 @@ class Section:
 
     @property
     def path(self) -> list[str]:
-        name = self.header.partition("#")[0].strip().strip("[]")
-        return [canonical_key(part.strip(" \t\"'")) for part in name.split(".")]
+        return _path_of(self.header)
 
     def values(self) -> dict[str, Any]:
         return {canonical_key(key): value for key, value in tomllib.loads(self.body).items()}
@@ -60,6 +60,13 @@ class Section:
         elif table[typed] != value:
             table[typed] = tomlkit.value(to_toml(value))
         self.body = table.as_string()
+
+
+@lru_cache(maxsize=256)
+def _path_of(header: str) -> list[str]:
+    """Asked of every table for every bucket of a bulk edit."""
+    name = header.partition("#")[0].strip().strip("[]")
+    return [canonical_key(part.strip(" \t\"'")) for part in name.split(".")]
 
 
 class Draft:

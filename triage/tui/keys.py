@@ -26,7 +26,7 @@ SECTIONS: dict[str, list[Key]] = {
         Key("d", "split by facet, regex or name, with a preview", reshaping.split, "split"),
         Key("plus", "accept a suggestion", reshaping.decide(True), "suggest --accept"),
         Key("minus", "reject a suggestion", reshaping.decide(False), "suggest --reject"),
-        Key("z,u", "undo the last edit, whoever made it here", editing.undo, "undo"),
+        Key("z,u", "undo the last edit, by a key or a command", editing.undo, "undo"),
         Key("Z,ctrl+r", "redo", editing.redo, "redo"),
     ],
     "Investigate": [

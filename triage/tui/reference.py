@@ -11,7 +11,14 @@ from triage.tui.screens.log import LogScreen
 from triage.tui.screens.plan import PlanScreen
 from triage.tui.widgets.canvas import MOVEMENT
 
-_NAMES = {"escape": "esc", "space": "space", "tab": "tab", "enter": "enter"}
+_NAMES = {
+    "plus": "+",
+    "minus": "-",
+    "escape": "esc",
+    "space": "space",
+    "tab": "tab",
+    "enter": "enter",
+}
 
 
 class Entry(NamedTuple):

@@ -69,14 +69,15 @@ class Session:
         workspace, old = self.workspace, self.state
         self._unread = False
         news = self._refresh_list()
-        decisions = self._reload_map() if self._changed(workspace.issue_map) else self._map
+        if self._changed(workspace.issue_map):
+            self._map = self._reload_map()
         self._changed(known_issues_path(workspace))
         if self.snapshot is None:
-            self._map, self.state = decisions, None
+            self.state = None
             return news
         board = self._board_of(self.snapshot, old.board if old else None)
         try:
-            board = _grouped(board, decisions)
+            board = _grouped(board, self._map)
         except TriageError as error:  # A regex timed out.
             self._blame_map(error)
             board = _grouped(board, old.board.issue_map if old else IssueMap())

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 from classifiers.signature import LAYERS
 from runner.errors import InputError
 from triage.buckets import Bucket
+from triage.buckets.describe import likely_owners
 from triage.issue_map import Edit, edits
-from triage.issue_map.github_schema import suggested_owners
 from triage.issue_map.model import distinct, parse_issues, parse_logins
 from triage.text import plural, some
 from triage.tui.actions.targets import about, buckets_of, one_bucket, scene_of
@@ -46,10 +46,9 @@ def redo(board: "BoardScreen") -> None:
 
 def assign(board: "BoardScreen") -> None:
     scene, buckets = scene_of(board), buckets_of(board)
-    routes = scene.board.issue_map.routes
-    likely = _commonest(login for b in buckets for login in suggested_owners(routes, b.layer, b.op))
-    likely = likely or _owners_of_the_like(scene, buckets)
+    likely = _commonest(login for b in buckets for login in likely_owners(scene.board, b))
     present = distinct(login for bucket in buckets for login in bucket.owners)
+    likely = _without(likely or _owners_of_the_like(scene, buckets), present)
 
     def read(text: str) -> Edit:
         logins = parse_logins([text])
@@ -174,7 +173,7 @@ def _owners_of_the_like(scene: Scene, buckets: Sequence[Bucket]) -> list[str]:
     """Where no route names anyone: who has the linked issues, or other buckets with this op."""
     issues = (scene.state.issues.get(ref) for bucket in buckets for ref in bucket.issues)
     ops = {bucket.op for bucket in buckets} - {None}
-    alike = (b for b in scene.board.buckets if b.owners and b.op in ops and b not in buckets)
+    alike = (bucket for bucket in scene.board.buckets if bucket.owners and bucket.op in ops)
     assignees = [login for issue in issues if issue for login in issue.assignees]
     return _commonest(assignees or (login for bucket in alike for login in bucket.owners))
 

@@ -26,6 +26,7 @@ def show_view(number: int) -> Action:
         elif isinstance(was, SuggestionsView):
             board.page = "Error"
         board.set_class(not board.view.SHOWS_CASES, "-no-cases")
+        board.set_class(isinstance(board.view, OwnersView), "-overview")
         board.remove_class("-zoomed")
         board.filter.set(board.view.filter)
         board.set_focus(board.table)

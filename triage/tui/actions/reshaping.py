@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from runner.errors import TriageError
 from triage.buckets import Bucket
 from triage.buckets.board import Board, Move
+from triage.buckets.describe import merge_cautions
 from triage.buckets.facets import compare_facets, short_name
 from triage.buckets.splitting import split_bucket
 from triage.issue_map import Edit, edits
@@ -41,10 +42,7 @@ def merge(board: "BoardScreen") -> None:
 
     def chosen(target: Bucket) -> None:
         others = [bucket for bucket in buckets if bucket.id != target.id]
-        managed = [str(bucket.managed) for bucket in (target, *others) if bucket.managed]
-        remarks = [f"Sync will write to {managed[0]} only."] if len(set(managed)) > 1 else []
-        remarks += [f"{target.id} is muted, and will hide them all."] if target.muted else []
-        _preview(board, "Merge", edits.merge(target, others), remarks)
+        _preview(board, "Merge", edits.merge(target, others), merge_cautions(target, others))
 
     choices = [Choice(b, b.title, " ".join([f"{b.count:,}", *b.owners])) for b in targets]
     board.ask(Picker(title, choices), chosen)

@@ -7,7 +7,6 @@ from textual.geometry import Size
 
 from triage.buckets import Bucket, describe
 from triage.investigate import verdicts
-from triage.issue_map.github_schema import suggested_owners
 from triage.text import plural
 from triage.tui import mlir
 from triage.tui.lines import BLANK, Line, fields, fitted, folded, heading, plain_lines, wrapped
@@ -101,7 +100,7 @@ def _bucket_fields(scene: Scene, bucket: Bucket) -> Iterator[tuple[str, str]]:
         if label == "issues" and bucket.issues:
             value = "\n".join(_issue_lines(scene, bucket))
         if label == "owners" and not bucket.owners:
-            likely = suggested_owners(scene.board.issue_map.routes, bucket.layer, bucket.op)
+            likely = describe.likely_owners(scene.board, bucket)
             value += f"; suggested: {', '.join(likely)}" if likely else ""
         yield label, value
 

@@ -41,7 +41,7 @@ def error_page(subject: Subject, size: Size) -> Iterator[Line]:
         yield from _evidence(change.old.result, change.old.signature.line, size)
     else:
         yield from fields(
-            [("reason", result.reason), ("passed", ", ".join(result.passed))], size.width
+            [("reason", result.reason), ("through", ", ".join(result.passed))], size.width
         )
     if subject.diff and subject.diff.differences:
         yield from heading("Between the two runs")
@@ -72,6 +72,8 @@ def _evidence(result: Result, cause: int | None, size: Size) -> Iterator[Line]:
         # MLIR repeats a whole op on each line, so only the cause is worth many rows.
         is_cause = number == cause
         most = max(size.height // 4, 4) if is_cause else 1 + size.height // 24
+        if number + 1 < len(lines) and lines[number + 1].strip() == "^" and not is_cause:
+            most = 1  # The caret must stand under its own row.
         text = plain_lines(line[: (most + 1) * size.width].rstrip())[0]
         spans = [(text, "bad strong")] if is_cause else mlir.highlighted(text)
         for row in folded(spans, size.width - 2, most):

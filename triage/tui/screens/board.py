@@ -1,6 +1,7 @@
 """The main screen: the funnel, a list, the selected row's cases, and a page of detail."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from textual import on
@@ -11,7 +12,7 @@ from textual.geometry import Size
 from textual.screen import Screen
 from textual.widgets import Input
 
-from triage.buckets.query import parse_query
+from triage.buckets.query import Term, parse_query
 from triage.text import FIRST_STEPS, plural
 from triage.tui.actions import moving
 from triage.tui.hints import hints_for
@@ -60,7 +61,7 @@ class BoardScreen(Screen[None]):
         self.marked: set[str] = set()  # Bucket ids.
         self.page = "Error"
         self.header, self.progress, self.keys = Banner(), Banner(), KeyBar()
-        self.table = Table[Row](lambda row: row.key, id="list")
+        self.table = Table[Row](Row.place, id="list")
         self.cases = CaseTable()
         self.detail, self.about = Pager(id="detail"), Pager(id="about")
         self.filter = FilterBar()
@@ -91,7 +92,6 @@ class BoardScreen(Screen[None]):
         yield from (self.filter, self.progress, self.keys)
 
     def on_mount(self) -> None:
-        self.about.label("Bucket")
         with self.triage.guard():
             self.show_session()
         self.call_after_refresh(self._begin_asking)
@@ -122,6 +122,7 @@ class BoardScreen(Screen[None]):
     @on(Input.Submitted)
     def _leave_filter(self) -> None:
         self.set_focus(self.table)
+        self.perform(BoardScreen.show_list)
 
     @on(Input.Changed)
     def _filter_changed(self) -> None:
@@ -174,7 +175,7 @@ class BoardScreen(Screen[None]):
         """With `stay`, the cursor keeps its place in the list if its row has gone."""
         view = self.view
         if self.scene:
-            self.listing = view.arranged(self.scene, parse_query(view.filter))
+            self.listing = view.arranged(self.scene, self._terms(self.scene))
         elif snapshot := self.triage.session.snapshot:
             self.listing = Listing([], empty_text=f"Reading {snapshot.id}…")
         else:
@@ -201,8 +202,11 @@ class BoardScreen(Screen[None]):
         cases.label("Cases", f"{cases.cursor + 1:,} of {cases.length:,}" * bool(cases.length))
         place = self.page, subject and (subject.row.key, subject.result and subject.result.case)
         moved, self._place = place != self._place, place
-        for pane, page in ((self.detail, PAGES[self.page]), (self.about, PAGES["Bucket"])):
-            pane.show(_lines_of(page, subject), rewind=moved)
+        self.detail.show(_lines_of(PAGES[self.page], subject), rewind=moved)
+        other = "Error" if self.page == "Bucket" else "Bucket"
+        self.about.label(other)
+        about = subject and replace(subject, result=cases.current)
+        self.about.show(_lines_of(PAGES[other], about), rewind=moved)
         self.show_hints()
 
     def show_hints(self) -> None:
@@ -213,9 +217,19 @@ class BoardScreen(Screen[None]):
         active = self.triage.jobs.active
         self.progress.show(lambda width: job_lines(active, reading, width))
 
+    def _terms(self, scene: Scene) -> list[Term]:
+        """Half of a field's name must not empty the list on the way to `stage:`."""
+        terms = parse_query(self.view.filter)
+        if self.focused is self.filter.input and terms and not terms[-1].field:
+            word = terms[-1].values[0]
+            half_typed = self.view.filter.endswith(word) and scene.selector.completions(word)
+            if half_typed and not self.view.list_rows(scene, terms).rows:
+                return terms[:-1]
+        return terms
+
     def _show_cases(self) -> None:
         row = self.table.current
-        self.view.cursor = row.key if row else self.view.cursor
+        self.view.cursor = row.place() if row else self.view.cursor
         if self.scene:
             self.cases.show_cases(self.scene, row)
         else:

@@ -44,12 +44,6 @@ class Dialog(ModalScreen[T | None], Generic[T]):
             yield self.keys
 
 
-def banner(lines: Lines) -> Banner:
-    made = Banner()
-    made.call_later(made.show, lines)
-    return made
-
-
 class Prompt(Dialog[T]):
     """Ends with what `read` makes of the text. An error from it is shown, and keeps it open."""
 
@@ -64,19 +58,16 @@ class Prompt(Dialog[T]):
         replace: bool = False,
         completer: Completer | None = None,
     ) -> None:
-        self._entry, self._remark = Entry(value, replace=replace), Banner()
+        self._entry, self._remark = Entry(value, replace=replace), Banner(self._hint_lines)
         self._hint, self._read = hint, read
         self._entry.completer = completer or self._entry.completer
         tab = [("tab", "complete")] if completer else []
-        parts = [banner(about), self._entry, self._remark]
+        parts = [Banner(about), self._entry, self._remark]
         super().__init__(title, parts, [("enter", "ok"), *tab, ("esc", "cancel")])
-
-    def on_mount(self) -> None:
-        self.call_after_refresh(self._show_hint)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
-        self._show_hint()
+        self._remark.show(self._hint_lines)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
@@ -86,12 +77,10 @@ class Prompt(Dialog[T]):
             text = one_line(explain(error))
             self._remark.show(lambda width: wrapped(f"! {text}", width, "bad strong", most=3))
 
-    def _show_hint(self) -> None:
+    def _hint_lines(self, width: int) -> list[Line]:
         first, *more = self._entry.completions or [""]
         offer = [(first, "key"), ("".join(f"  {word}" for word in more), "")]
-        self._remark.show(
-            lambda width: [fitted(offer, width), *wrapped(self._hint, width, "quiet")]
-        )
+        return [fitted(offer, width), *wrapped(self._hint, width, "quiet")]
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def widest(title: str, texts: Iterable[str], most: int = _WIDEST) -> int:
 
 
 def count_column(title: str, count: Callable[[Row], int], most: int, spare: int = 0) -> Column[Row]:
-    width = max(len(str(most)), len(title))
+    width = max(len(str(most)), len(title)) + 1
     return Column(title, lambda r: str(count(r)), width, "", True, lambda r: -count(r), spare)
 
 

@@ -37,8 +37,8 @@ def _prepared(scene: Scene) -> tuple[list[Row], list[Result], list[Column[Row]]]
     ]
     columns = [
         Column[Row]("status", _status, 6),
-        Column[Row]("stage", lambda row: row.cases[0].stage or "", 9, "quiet", spare=1),
-        Column[Row]("case", lambda row: row.key, widest("case", results, 34)),
+        Column[Row]("stage", lambda row: row.cases[0].stage or "", 9, "quiet"),
+        Column[Row]("case", lambda row: row.key, widest("case", results, 30)),
         Column[Row]("time", _seconds, 7, "quiet", True, lambda row: -row.cases[0].seconds, spare=2),
         Column[Row](
             "bucket", lambda r: r.bucket.title if r.buckets else (r.cases[0].reason, "quiet")

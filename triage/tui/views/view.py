@@ -27,6 +27,7 @@ class Row:
     cases: Sequence[Result] = ()  # Those that pass the filter.
     label: str = ""  # Of a heading, or of a row that is not one bucket.
     is_heading: bool = False
+    group: str = ""  # The heading that it is under.
     cells: Mapping[str, Any] = field(default_factory=lambda: _NOTHING)  # The view's own.
     remarks: Mapping[str, str] = field(default_factory=lambda: _NOTHING)  # By case.
     suggestion: "Suggestion | None" = None
@@ -34,6 +35,10 @@ class Row:
     @property
     def bucket(self) -> Bucket:
         return self.buckets[0]
+
+    def place(self) -> tuple[str, str]:
+        """What the cursor follows. It stays behind when a row moves to another heading."""
+        return self.group, self.key
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class View:
         self.group = self.FIRST_GROUP
         self.folded: set[str] = set()
         self.filter = ""
-        self.cursor: str | None = None
+        self.cursor: tuple[str, str] | None = None
 
     def list_rows(self, scene: Scene, terms: list[Term]) -> Listing:
         raise NotImplementedError
@@ -89,7 +94,8 @@ class View:
     def _grouped(self, scene: Scene, rows: list[Row]) -> list[Row]:
         groups: dict[str, list[Row]] = defaultdict(list)
         for row in rows:
-            groups[self.GROUPS[self.group](scene, row)].append(row)
+            row.group = self.GROUPS[self.group](scene, row)
+            groups[row.group].append(row)
         listed = []
         for name, members in sorted(groups.items(), key=lambda group: self.rank_group(*group)):
             buckets = list({b.id: b for row in members for b in row.buckets}.values())

@@ -63,6 +63,7 @@ class Canvas(Widget):
 
     def show_tabs(self, names: Sequence[str], current: int) -> None:
         """As many as fit on the top border, always with the current one."""
+        names = [one_line(name) for name in names]
         first, last, room = 0, len(names), self.outer_size.width - 6
         while room > 0 and last - first > 1 and width_of("  ".join(names[first:last])) + 4 > room:
             first, last = (first, last - 1) if last - 1 > current else (first + 1, last)
@@ -84,9 +85,9 @@ class Canvas(Widget):
 class Banner(Canvas):
     """As high as its lines, which depend on the width."""
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self._source: Callable[[int], Sequence[Line]] = lambda width: []
+    def __init__(self, source: Callable[[int], Sequence[Line]] = lambda width: []) -> None:
+        super().__init__()
+        self._source = source
         self._lines: Sequence[Line] = []
 
     def show(self, source: Callable[[int], Sequence[Line]]) -> None:

@@ -33,6 +33,7 @@ class Entry(Input):
     def __init__(self, value: str = "", placeholder: str = "", *, replace: bool = False) -> None:
         """With `replace`, typing overwrites `value` rather than adding to it."""
         super().__init__(one_line(value), placeholder, compact=True, select_on_focus=replace)
+        self._offered = one_line(value) if replace else None
         self.cursor_blink = False
         self.completer: Completer = lambda word: ()
         self._cycle: list[str] = []  # The whole values that tab is going round.
@@ -57,10 +58,12 @@ class Entry(Input):
         if self.value in self._cycle:
             after = self._cycle.index(self.value) + 1
             return self._cycle[after:] + self._cycle[:after]
-        value = "" if self.selected_text == self.value else self.value
+        value = "" if self.value == self._offered else self.value
         word = _last_word(value)
         stem = value.removesuffix(word)
-        return [stem + one_line(found) for found in self.completer(word) if found != word]
+        return [
+            stem + one_line(found) for found in self.completer(word) if stem + found != self.value
+        ]
 
 
 class FilterBar(Horizontal):

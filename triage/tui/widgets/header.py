@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from triage.buckets.board import describe_run
 from triage.snapshots import latest_whole
-from triage.text import one_line, plural
+from triage.text import clip, one_line, plural
 from triage.tui.jobs import Job
 from triage.tui.lines import Line, Span, bar, cells_of, fitted, folded, wrapped
 from triage.tui.scene import Scene
@@ -31,7 +31,7 @@ def job_lines(active: Sequence[Job], reading: str, width: int) -> list[Line]:
         return [[(f"{reading}…", "quiet")]] if reading else []
     job = active[0]
     done, total = job.share
-    line = [(one_line(job.title)[: width // 3], "strong"), (" ", "")]
+    line = [(clip(one_line(job.title), width // 3), "strong"), (" ", "")]
     if total:
         filled = bar(done / total, _BAR)
         line += [(filled, "key"), ("·" * (_BAR - len(filled)), "quiet"), (f" {done}/{total} ", "")]

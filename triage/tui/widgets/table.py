@@ -113,8 +113,9 @@ class Table(Scroller, Generic[T]):
             if column.title == self.sorted_by[0]:
                 # Numbers start with the largest and text with A, so the arrow differs.
                 arrow = "▾" if bool(column.key) != self.sorted_by[1] else "▴"
-                end = len(text.rstrip())
-                text, tone = text[:end] + arrow + text[end + 1 :], "heading"
+                start = len(text) - len(text.lstrip())
+                at = start - 1 if start else len(text.rstrip())
+                text, tone = text[:at] + arrow + text[at + 1 :], "heading"
             spans.append((text, tone))
         return spans
 
