@@ -9,7 +9,8 @@ from tests.github_sync.team import REPO, broken
 from tests.support import failing
 from triage import issue_map
 from triage.github.errors import GitHubError
-from triage.github.reproducing import commands_to_paste, install_command, read_reproducer
+from triage.github.pasting import commands_to_paste, install_command
+from triage.github.reproducing import read_reproducer
 
 STEPS = (
     Step("setup", command="cd ${CASE} && ${BIN}/triage-stage prepare hf:acme/net/onnx/m.onnx"),
@@ -235,3 +236,12 @@ def test_filing_by_size_is_opt_in_and_capped_for_each_run(team, hub):
     team.night(*results)
     assert [str(ref) for ref in team.sync().filed] == team.links("Resize")
     assert team.links("Pad") == team.links("Scan") == team.links("Loop") == []
+
+
+def test_a_route_takes_a_torch_op_by_the_onnx_ops_that_it_came_from(team):
+    error = "model.mlir:4:10: error: failed to legalize operation 'torch.aten.amax'"
+    models = [ModelFacts(ops=(f"onnx.{op}",)) for op in ("ReduceMax", "ReduceLogSumExp", "Softmax")]
+    team.night([failing(f"m{n}", error, model=model) for n, model in enumerate(models)])
+    team.configure('[[route]]\nop = "Softmax"\nowners = ["cy"]\n' + ROUTES)
+    assert team.bucket("torch.aten.amax").op == "torch.aten.amax"
+    assert team.draft("torch.aten.amax").filings[0].suggested == ("bob",)

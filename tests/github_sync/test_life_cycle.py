@@ -278,3 +278,22 @@ def test_an_issue_that_is_gone_is_reported_and_never_filed_again(team, hub, issu
     assert issue in problem and said in problem
     assert team.links("Expand") == [issue] and len(hub.issues()) == 2
     assert "3 models" in hub.text(team.tracker)
+
+
+def test_an_issue_filed_from_another_machine_stops_no_nightly_and_is_not_closed_blind(team, hub):
+    team.configure("[sync]\nauto_close = true\nclose_after = 1")
+    team.night(broken("Expand", "mine"), suite="laptop", steady=[])
+    issue, _ = team.file("Expand"), team.track('suite = "zoo"')
+    team.fresh_checkout(history=False)
+    team.night(fixed("a"))
+    team.sync()
+    assert "follows 'laptop/default'" in team.notes and "`mine`" in hub.text(issue)
+    team.night(broken("Expand", "a"))
+    team.sync()
+    assert "Fails in 1 of 9" in hub.text(issue) and "failed in `laptop/default`" in hub.text(issue)
+    team.assert_settled()
+    team.night(fixed("a"))
+    team.sync()
+    assert hub.state(issue) == "open" and "--force forgets that" in team.notes
+    team.sync(force=True)
+    assert hub.state(issue) == "closed"

@@ -9,6 +9,7 @@ from tests.support import failing
 from triage.github import service
 from triage.github.known import known_issues
 from triage.github.region import BEGIN, END
+from triage.investigate.findings import Reproducer, record
 from triage.issue_map import IssueRef
 
 EXPAND = "`failed to legalize onnx.Expand`"
@@ -302,3 +303,44 @@ def test_only_one_sync_at_a_time_writes_from_a_workspace(team, hub):
     with FileLock(team.workspace.ensure_state() / "github.lock"):
         assert "another triage" in team.sync(problems=1).problems[0]
     assert not hub.writes
+
+
+def test_a_few_cases_tried_on_another_target_stay_off_the_tracker(team, hub):
+    team.night(broken("Expand", "a"), config="cpu")
+    team.night(broken("GRU", "a"), config="cuda", finished=False)
+    team.night(broken("LSTM", "a"), config="rocm", partial=True, steady=[])
+    tracker = team.track()
+    team.sync()
+    assert "cuda" not in hub.body(tracker) and "rocm" not in hub.body(tracker)
+    assert "'night-3', is only part of its suite" in team.notes
+    assert "LSTM" not in service.preview_markdown(team.workspace)
+    team.night(broken("LSTM", "a"), config="rocm")
+    team.sync()
+    assert "| Bucket | `cpu` | `rocm` |" in hub.text(tracker) and not team.notes
+
+
+def test_two_selections_that_share_no_case_are_no_mass_failure(team, hub):
+    team.night(fixed("a", "b"), partial=True, steady=[])
+    tracker = team.track()
+    team.sync()
+    team.night(broken("LSTM", "c", "d"), partial=True, steady=[])
+    team.sync()
+    assert "only part of the suite" in hub.text(tracker) and "LSTM" in hub.text(tracker)
+
+
+def test_a_new_suite_that_feeds_no_tracker_is_pointed_out(team):
+    team.night(broken("Expand", "a"), suite="demo")
+    team.track('suite = "demo"')
+    team.night(broken("LSTM", "a"), suite="my zoo")
+    team.sync()
+    assert "triage track OWNER/REPO#N --suite 'my zoo'" in team.notes
+
+
+def test_rules_on_what_was_learned_sort_the_tracker_as_they_do_the_buckets(team, hub):
+    run = team.night(broken("Expand", "a", "b"))
+    record(run, run.results["a"], Reproducer(nodes=1, op="onnx.Tile"))
+    team.configure('[[bucket]]\nid = "tile"\ntitle = "Tiles"\nmatch = { op = "onnx.Tile" }')
+    tracker = team.track()
+    team.sync()
+    assert team.bucket("tile").cases == ("a",)
+    assert line_with(hub.text(tracker), "Tiles").endswith("| `a` |")

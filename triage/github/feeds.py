@@ -7,11 +7,13 @@ from functools import cached_property
 from runner.errors import InputError
 from runner.results import Result
 from runner.toml_schema import did_you_mean
-from triage.buckets import Bucket, group
+from triage.buckets import Bucket, regroup
+from triage.buckets.learning import failures_of
 from triage.github.privacy import Scrubber
 from triage.github.state import Shown, case_tag
 from triage.history.diff import is_mass_failure
 from triage.history.index import Index, Trends, open_index
+from triage.investigate.notebook import Notebook
 from triage.issue_map import IssueMap
 from triage.issue_map.github_schema import Tracker
 from triage.snapshots import Snapshot, list_snapshots
@@ -23,12 +25,12 @@ LOOK_BACK = 30  # Runs in which to look for the former members of a bucket that 
 class Feed:
     """The runs of one suite and configuration, read only as far as they are asked about."""
 
-    def __init__(self, key: str, current: Snapshot, index: Index) -> None:
+    def __init__(self, key: str, current: Snapshot, index: Index, notebook: Notebook) -> None:
         self.key = key  # `suite/config`, as it is written in an issue.
         self.current = current
         self.suite, self.config = current.info.suite, current.info.config
         self.time = current.info.time.timestamp()
-        self._index = index
+        self._index, self._notebook = index, notebook
         self._buckets: dict[str, dict[str, Bucket]] = {}
         self._tags: dict[str, dict[bytes, Result]] = {}
         kin = [s for s in index.snapshots if _kind(s) == _kind(current)]
@@ -44,7 +46,7 @@ class Feed:
         """By id, largest first."""
         snapshot = snapshot or self.current
         if snapshot.id not in self._buckets:
-            found = group(snapshot.results.values(), self._index.issue_map)
+            found = regroup(failures_of(snapshot, self._notebook), self._index.issue_map)
             self._buckets[snapshot.id] = {bucket.id: bucket for bucket in found}
         return self._buckets[snapshot.id]
 
@@ -73,7 +75,8 @@ class Feed:
     @cached_property
     def shown(self) -> Shown:
         statuses = [result.status for result in self.current.results.values()]
-        return Shown(self.time, len(statuses) - statuses.count("skip"), statuses.count("pass"))
+        ran = len(statuses) - statuses.count("skip")
+        return Shown(self.time, ran, statuses.count("pass"), self.current.info.partial)
 
     def objection(self, shown: Shown | None) -> str | None:
         """Why the current run should not replace what is `shown`, unless someone insists."""
@@ -87,7 +90,8 @@ class Feed:
         if shown and shown.ran - now.ran > min(shown.ran / 2, max(10, shown.ran / 5)):
             return f"{name} covers far fewer cases: {now.ran:,}, where {shown.ran:,} are shown"
         passes, broken = self._broken_passes
-        if shown and not is_mass_failure(passes, broken):
+        # Totals say nothing when only part of a suite is shown, as other cases may have run now.
+        if shown and not shown.partial and not is_mass_failure(passes, broken):
             # The previous run may be missing here, or have been just as broken.
             passes, broken = shown.passes, shown.passes - now.passes - max(0, shown.ran - now.ran)
         if is_mass_failure(passes, broken):
@@ -107,7 +111,9 @@ class Feeds:
     ) -> None:
         """`chosen` stands for its suite and configuration, in place of the newest whole run."""
         snapshots = list_snapshots(workspace)
-        index = open_index(workspace, issue_map, snapshots)
+        index, notebook = open_index(workspace, issue_map, snapshots), Notebook.open(workspace)
+        self.latest = snapshots[-1] if snapshots else None
+        self._chosen = chosen
         kinds = defaultdict(list)
         for snapshot in snapshots:
             kinds[_kind(snapshot)].append(snapshot)
@@ -116,7 +122,7 @@ class Feeds:
             newest = max(runs, key=lambda s: (s.whole, s.info.finished, _moment(s)))
             current = chosen if chosen and _kind(chosen) == kind else newest
             key = "/".join(map(scrubber.text, kind))
-            self.by_key[key] = Feed(key, current, index)
+            self.by_key[key] = Feed(key, current, index, notebook)
 
     def of_tracker(self, tracker: Tracker, shown: Collection[str] = ()) -> list[Feed]:
         """`shown` holds the keys that the tracker has shown so far."""
@@ -129,7 +135,16 @@ class Feeds:
             if config not in configs:
                 hint = did_you_mean(config, configs)
                 raise InputError(f"no snapshot of suite {suite!r} in config {config!r}{hint}")
-        return [configs[config] for config in tracker.configs or configs]
+        if tracker.configs:
+            return [configs[config] for config in tracker.configs]
+        return self.without_experiments(list(configs.values()), shown)
+
+    def without_experiments(self, feeds: list[Feed], shown: Collection[str] = ()) -> list[Feed]:
+        """A few cases tried on another target don't earn a column beside whole runs."""
+        if not any(feed.current.whole for feed in feeds):
+            return feeds
+        chosen = self._chosen and self._chosen.id
+        return [f for f in feeds if f.current.whole or f.key in shown or f.current.id == chosen]
 
     def _only_suite(self, suites: list[str], shown: Iterable[str]) -> str:
         candidates = {self.by_key[key].suite for key in shown if key in self.by_key} or suites

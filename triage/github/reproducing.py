@@ -1,54 +1,16 @@
 """What a maintainer needs to see a failure on their own machine."""
 
 import re
-import shlex
-from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from runner.commands import portable_command
 from runner.errors import InputError
 from runner.files import decode_text, marked_encoding
-from runner.results import Result
 from runner.sources.syntax import is_url
 from triage.github.views import Reproducer
 
 MAX_REPRODUCER_FILES = 12
 MAX_REPRODUCER_TEXT = 20_000
-
-_PACKAGES = {
-    "iree-compiler": "iree-base-compiler",
-    "iree-runtime": "iree-base-runtime",
-    "torch-mlir": "torch-mlir",
-    "onnx": "onnx",
-}
-_NODE_CASE = (
-    "import sys, onnx; from onnx.backend.test.case.node import collect_testcases; "
-    "case = next(c for c in collect_testcases(None) if c.name == sys.argv[1]); "
-    'onnx.save(case.model, "model.onnx")'
-)
-
-
-def commands_to_paste(result: Result) -> list[str]:
-    """For an empty folder. Where stock tools can get the model, triage's own are not asked for."""
-    commands = {s.stage: portable_command(s.command) for s in result.steps if s.command}
-    needs_only_the_model = result.stage in ("import", "lower", "compile")
-    has_weights_apart = "--data-dir" in commands.get("import", "")
-    ours = commands.get("setup", "").startswith("triage-stage ")
-    if ours and needs_only_the_model and not has_weights_apart:
-        commands["setup"] = _stock_fetch(result.source) or commands["setup"]
-    return list(commands.values())
-
-
-def install_command(tools: Mapping[str, str], commands: tuple[str, ...]) -> str:
-    """Empty unless every tool that the commands use is a published release."""
-    used = ["iree-compiler"] if any("iree-" in command for command in commands) else []
-    used += ["iree-runtime"] if any("iree-run-" in command for command in commands) else []
-    used += ["torch-mlir"] if any("torch-mlir-" in command for command in commands) else []
-    versions = {tool: tools.get(tool, "").partition(" ")[0] for tool in (*used, "onnx")}
-    if not used or not all(re.fullmatch(r"\d+(\.\d+){0,3}", v) for v in versions.values()):
-        return ""
-    return "pip install " + " ".join(f"{_PACKAGES[tool]}=={v}" for tool, v in versions.items())
 
 
 def web_address(source: str, view: str = "resolve") -> str | None:
@@ -80,11 +42,3 @@ def read_reproducer(path: Path) -> Reproducer:
         else:
             others.append(file.name)
     return Reproducer(texts, tuple(others))
-
-
-def _stock_fetch(source: str) -> str | None:
-    if source.startswith("onnx:node/"):
-        return shlex.join(["python", "-c", _NODE_CASE, source.removeprefix("onnx:node/")])
-    if (address := web_address(source)) and address.lower().endswith(".onnx"):
-        return shlex.join(["curl", "-fL", "-o", "model.onnx", address])
-    return None

@@ -68,7 +68,7 @@ def preview_markdown(workspace: Workspace, options: SyncOptions | None = None) -
     pages = [(context.feeds.of_tracker(t), t.layout) for t in context.issue_map.trackers]
     if not pages:
         suite = [f for f in context.feeds.by_key.values() if f.suite == latest.info.suite]
-        pages = [(suite, "table")]
+        pages = [(context.feeds.without_experiments(suite), "table")]
     context.tracked = {feed.key: feed for feeds, _ in pages for feed in feeds}
     sync.flag_issues(context)
     views = (tracker_view(context, feeds, layout, options.logs_url) for feeds, layout in pages)

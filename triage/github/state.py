@@ -21,6 +21,7 @@ class Shown(Struct, frozen=True, omit_defaults=True):
     time: float
     ran: int
     passes: int
+    partial: bool = False
 
 
 class Link(Struct, frozen=True, array_like=True, omit_defaults=True):

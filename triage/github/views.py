@@ -120,6 +120,7 @@ class StatusView(Struct, frozen=True):
     statuses: tuple[Status, ...]
     close_after: int | None  # None when sync won't close it.
     logs_url: str = ""
+    unchecked: tuple[str, ...] = ()  # Each `suite/config` where it failed, with no run at hand.
 
 
 class Reproducer(Struct, frozen=True):
@@ -150,3 +151,4 @@ class DraftView(Struct, frozen=True):
     weak: bool
     related: tuple[IssueRef, ...]
     reproducer: Reproducer | None
+    findings: tuple[str, ...] = ()  # What experiments showed, a line each.

@@ -1,7 +1,7 @@
 """The `[[tracker]]`, `[[route]]` and `[sync]` tables of `issue_map.toml`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -55,13 +55,14 @@ class Route(Struct):
         if any(not 0 < len(label.strip()) <= MAX_LABEL for label in self.labels):
             raise ValueError(f"a label has 1 to {MAX_LABEL} characters")
 
-    def matches(self, layer: str, op: str | None) -> bool:
+    def matches(self, layer: str, ops: Sequence[Iterable[str]]) -> bool:
+        """`ops` has, for each failure, the ops that it names. Over half of them must fit."""
         if self.layer not in (None, layer):
             return False
         if self.op is None:
             return True
-        names = (op.lower(), op.lower().removeprefix("onnx.")) if op else ()
-        return any(fnmatchcase(name, self.op.strip().lower()) for name in names)
+        glob = self.op.strip().lower()
+        return 2 * sum(any(_fits(op, glob) for op in named) for named in ops) > len(ops)
 
 
 class SyncSettings(Struct):
@@ -70,21 +71,26 @@ class SyncSettings(Struct):
     auto_close: bool = False
     close_after: _Positive = 3  # Whole runs in a row that got past the failure.
     file_above: Annotated[int, Meta(ge=0)] | None = None  # File buckets with more models.
-    max_filed: _Positive = 3  # In one sync.
+    max_filed: _Positive = 3  # For each run of the suite.
     authors: tuple[str, ...] = ()  # Other accounts that run triage, whose markers are believed.
 
     def __post_init__(self) -> None:
         self.authors = tuple(map(_login, self.authors))
 
 
-def matching_routes(routes: Iterable[Route], layer: str, op: str | None) -> list[Route]:
+def matching_routes(
+    routes: Iterable[Route], layer: str, ops: Sequence[Iterable[str]]
+) -> list[Route]:
     """Most specific first: by op, then by layer, then the rest. Ties keep the file's order."""
-    matching = (route for route in routes if route.matches(layer, op))
+    matching = (route for route in routes if route.matches(layer, ops))
     return sorted(matching, key=lambda route: (route.op is None, route.layer is None))
 
 
-def suggested_owners(routes: Iterable[Route], layer: str, op: str | None) -> tuple[str, ...]:
-    return next((r.owners for r in matching_routes(routes, layer, op) if r.owners), ())
+def suggested_owners(
+    routes: Iterable[Route], layer: str, ops: Sequence[Iterable[str]] | str | None
+) -> tuple[str, ...]:
+    ops = [[ops or ""]] if ops is None or isinstance(ops, str) else ops
+    return next((r.owners for r in matching_routes(routes, layer, ops) if r.owners), ())
 
 
 def one_of(typed: str, choices: tuple[str, ...], what: str) -> str:
@@ -94,6 +100,11 @@ def one_of(typed: str, choices: tuple[str, ...], what: str) -> str:
         hint = did_you_mean(word, choices) or f"; choose from {', '.join(choices)}"
         raise InputError(f"unknown {what} {typed!r}{hint}")
     return word
+
+
+def _fits(op: str, glob: str) -> bool:
+    names = (op.lower(), op.lower().removeprefix("onnx."))
+    return bool(op) and any(fnmatchcase(name, glob) for name in names)
 
 
 def _login(typed: str) -> str:

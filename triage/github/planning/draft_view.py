@@ -1,10 +1,13 @@
 """From a bucket to what its new issue says."""
 
 from runner.results import Result, describe_exit
-from triage.buckets import Bucket
+from triage.buckets import Bucket, Failure
 from triage.buckets.facets import compare_facets
-from triage.github.reproducing import commands_to_paste
+from triage.github.inlining import small_files
+from triage.github.pasting import commands_to_paste
 from triage.github.views import DraftView, Reproducer, RunView
+from triage.investigate import findings
+from triage.investigate.verdicts import finding_fields, reproduced
 from triage.snapshots import Snapshot
 from triage.text import plural
 
@@ -13,11 +16,12 @@ _LINES_OF_UNPLACED = 12
 
 
 def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None) -> DraftView:
+    """A `reproducer` that was given wins over one that `triage reduce` left."""
     example = bucket.example
+    if not reproducer and (found := reproduced(bucket.failures)):
+        example, reproducer = found[0], _pasted(found[1], snapshot)
     assert example, "only a bucket with failures is filed"
-    result, line = example.result, example.signature.line
-    lines = result.evidence.split("\n")
-    error = lines[:_LINES_OF_UNPLACED] if line is None else lines[line : line + 1 + _LINES_AFTER]
+    result = example.result
     return DraftView(
         title=bucket.title,
         run=RunView.of(snapshot),
@@ -27,9 +31,9 @@ def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None
         case=result.case,
         source=result.source,
         ending=_ending(result),
-        error="\n".join(error).strip("\n"),
+        error=_error(example),
         log=result.evidence.strip("\n"),
-        commands=tuple(commands_to_paste(result)),
+        commands=tuple(commands_to_paste(result, snapshot.case_folder(result.case))),
         model=_model(result),
         shared=compare_facets(bucket.failures).describe_shared(),
         advice=bucket.advice,
@@ -37,6 +41,35 @@ def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None
         weak=bucket.weak,
         related=bucket.issues,
         reproducer=reproducer,
+        findings=tuple(
+            f"{label.capitalize()}: {line}"
+            for label, text in finding_fields(bucket.failures, folders=False)
+            for line in text.split("\n")
+        ),
+    )
+
+
+def _error(failure: Failure) -> str:
+    """With the line that names the op, which after a false lead is further down."""
+    lines, line, op = failure.result.evidence.split("\n"), failure.signature.line, failure.op
+    start, end = (0, _LINES_OF_UNPLACED) if line is None else (line, line + 1 + _LINES_AFTER)
+    error = lines[start:end]
+    if op and not any(op in text for text in error):
+        error += [text for text in lines[end:] if op in text][:1]
+    return "\n".join(error).strip("\n")
+
+
+def _pasted(small: findings.Reproducer, snapshot: Snapshot) -> Reproducer:
+    """The script makes the files that it reads, if they are small and still there."""
+    workspace = snapshot.folder.parent.parent
+    folder = (workspace / small.folder).resolve()
+    at_hand = small.folder and all(
+        (folder / file).resolve().is_relative_to(workspace.resolve()) for file in small.files
+    )
+    making = small_files(folder, small.files) if at_hand else []
+    texts = {"model.mlir": small.mlir, "repro.sh": "\n".join([*making, *small.commands])}
+    return Reproducer(
+        {name: text for name, text in texts.items() if text}, () if making else small.files
     )
 
 

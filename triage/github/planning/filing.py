@@ -1,13 +1,17 @@
 """Planning a bucket's new issue, whether someone asked for it or the bucket has grown large."""
 
+import shlex
 from collections.abc import Sequence
 
+from runner.sources.syntax import is_local
 from triage.buckets import Bucket
 from triage.github.client import Client
 from triage.github.errors import GitHubError, RegionError
 from triage.github.feeds import Feed
 from triage.github.finding import find_filed, find_lookalikes
+from triage.github.inlining import WRITES_A_FILE
 from triage.github.lifecycle import standings
+from triage.github.pasting import OUR_TOOL
 from triage.github.plan import Filing, Lookalike
 from triage.github.planning.context import Context
 from triage.github.planning.draft_view import draft_view
@@ -16,7 +20,7 @@ from triage.github.region import Region, neutralised
 from triage.github.render.draft import draft_title, render_draft
 from triage.github.render.status import render_status
 from triage.github.state import BucketState, digest
-from triage.github.views import Reproducer
+from triage.github.views import DraftView, Reproducer
 from triage.issue_map import IssueMap
 from triage.issue_map.github_schema import matching_routes, suggested_owners
 from triage.issue_map.model import distinct
@@ -28,7 +32,7 @@ MAX_HELD_BACK = 10  # Each costs searches, of which GitHub allows 30 a minute.
 
 def repo_for(issue_map: IssueMap, bucket: Bucket) -> str | None:
     """By the routes, else beside the first tracker."""
-    routes = matching_routes(issue_map.routes, bucket.layer, bucket.op)
+    routes = matching_routes(issue_map.routes, bucket.layer, _ops(bucket))
     repos = [*(route.repo for route in routes), *(t.ref.repo for t in issue_map.trackers)]
     return next(filter(None, repos), None)
 
@@ -51,11 +55,13 @@ def filing_for(
     state = BucketState(key, unasked, status_facts(status), runs=courses, bucket=key)
     region = Region(neutralised(render_draft(draft)) + "\n\n", "")
     body = region.filled(render_status(status, region.room_for_text(state)), state)
-    routes = matching_routes(issue_map.routes, bucket.layer, bucket.op)
+    routes = matching_routes(issue_map.routes, bucket.layer, _ops(bucket))
     # Labels belong to one repository, and mean nothing in another.
     labels = next(
         (r.labels for r in routes if (r.repo or repo).lower() == repo.lower() and r.labels), ()
     )
+    if not unasked and (lack := _what_maintainers_lack(draft)):
+        context.plan.notes.append(lack)
     existing = None
     lookalikes: tuple[Lookalike, ...] = ()
     if client:
@@ -65,7 +71,7 @@ def filing_for(
             repos = _configured_repos(issue_map, repo)
             op = context.scrubber.text(bucket.op) if bucket.op else None
             lookalikes = find_lookalikes(client, repos, draft.title, op, context.plan.notes)
-    suggested = () if bucket.owners else suggested_owners(issue_map.routes, bucket.layer, bucket.op)
+    suggested = () if bucket.owners else suggested_owners(routes, bucket.layer, _ops(bucket))
     return Filing(
         repo, draft_title(draft), body, key, existing, bucket, labels, suggested, lookalikes
     )
@@ -95,6 +101,22 @@ def plan_unasked_filings(context: Context, client: Client) -> None:
             f"{plural(len(waiting), 'more bucket')} above the threshold will wait: "
             f"at most {settings.max_filed} are filed for each run"
         )
+
+
+def _what_maintainers_lack(draft: DraftView) -> str:
+    if draft.reproducer or any(command.startswith(WRITES_A_FILE) for command in draft.commands):
+        return ""
+    reduce = f"`triage reduce {shlex.quote(draft.case)}`"
+    if draft.source and is_local(draft.source):
+        return f"maintainers won't have the model: say where to get {draft.source}, or try {reduce}"
+    if any(command.startswith(OUR_TOOL) for command in draft.commands):
+        return f"the commands need triage; {reduce} gives a reproducer that needs only stock tools"
+    return ""
+
+
+def _ops(bucket: Bucket) -> list[tuple[str, str]]:
+    """A failure in a torch op also goes by the ONNX op that it came from."""
+    return [failure.ops for failure in bucket.failures]
 
 
 def _large_and_unfiled(feeds: Sequence[Feed], threshold: int) -> list[tuple[Feed, Bucket]]:

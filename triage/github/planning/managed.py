@@ -82,7 +82,8 @@ def status_facts(view: StatusView) -> str:
             if s.count
             else (s.run.suite, s.run.config, s.stuck, s.absent, _closeness(s, view.close_after))
             for s in view.statuses
-        ]
+        ],
+        *view.unchecked,
     )
 
 
@@ -123,10 +124,22 @@ def _may_advance(
             return False
     if context.options.force:
         return True
-    if missing := sorted(old.runs.keys() - context.feeds.by_key.keys()):
-        context.refuse(str(issue.ref), f"it follows {missing[0]!r}, which has no snapshot here")
-        return False
+    if elsewhere := _elsewhere(context, old):
+        if context.refused & elsewhere.keys():
+            return False  # A tracker misses it too, and has said so.
+        if not found:
+            context.plan.notes.append(
+                f"{issue.ref}: left as it is: it follows {min(elsewhere)!r}, "
+                "which has no snapshot here"
+            )
+            return False
     return all(_may_use(context, issue, s, old.runs.get(s.feed.key)) for s in found)
+
+
+def _elsewhere(context: Context, old: BucketState) -> dict[str, Course]:
+    """What it follows from runs on other machines, such as the one that it was filed from."""
+    missing = () if context.options.force else old.runs.keys() - context.feeds.by_key.keys()
+    return {key: old.runs[key] for key in sorted(missing)}
 
 
 def _may_use(context: Context, issue: IssueState, standing: Standing, old: Course | None) -> bool:
@@ -157,10 +170,12 @@ def _progress(
     if turn == "close":
         found = [standing.fixed_now() for standing in found]
     view = status_view(context, found, closes=stays_open and not was_closed)
+    elsewhere = _elsewhere(context, old)
+    view = replace(view, unchecked=tuple(key for key, run in elsewhere.items() if not run.streak))
     state = replace(
         old,
         facts=status_facts(view),
-        runs=_scrubbed_courses(found, view),
+        runs=dict(sorted((_scrubbed_courses(found, view) | elsewhere).items())),
         was_closed=was_closed,
         turns=old.turns + bool(turn),
     )
@@ -196,7 +211,13 @@ def _turn(
         if old.was_closed:
             context.plan.notes.append(f"{issue.ref}: left open, as someone reopened it")
         elif all(s.course.streak >= settings.close_after and s.feed.current.whole for s in found):
-            return "close"
+            elsewhere = _elsewhere(context, old).items()
+            if not (unproven := [k for k, run in elsewhere if run.streak < settings.close_after]):
+                return "close"
+            context.plan.notes.append(
+                f"{issue.ref}: left open, as it also failed in {unproven[0]!r}, which has no "
+                "snapshot here; --force forgets that"
+            )
     return None
 
 

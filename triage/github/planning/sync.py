@@ -1,5 +1,6 @@
 """The plan for a whole sync: read GitHub once, then decide from what was read."""
 
+import shlex
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -103,6 +104,25 @@ def _note_unused_snapshots(context: Context) -> None:
     chosen = context.options.snapshot
     if chosen and chosen not in {feed.current.id for feed in context.tracked.values()}:
         context.plan.notes.append(f"snapshot {chosen!r} feeds no tracker")
+    elif not chosen and (why := _why_latest_is_unused(context)):
+        context.plan.notes.append(why)
+
+
+def _why_latest_is_unused(context: Context) -> str | None:
+    """Whoever has just run something expects to see it."""
+    latest, feeds = context.feeds.latest, context.tracked.values()
+    if not latest or not feeds or any(feed.current.id == latest.id for feed in feeds):
+        return None
+    info, name = latest.info, f"the latest snapshot, {latest.id!r},"
+    if not any(feed.suite == info.suite for feed in feeds):
+        how = shlex.join(["--suite", info.suite])
+        return f"{name} feeds no tracker; `triage track OWNER/REPO#N {how}` gives it one"
+    if info.partial:
+        return f"{name} is only part of its suite, so it is not used"
+    if not any((feed.suite, feed.config) == (info.suite, info.config) for feed in feeds):
+        why = "of a configuration that no tracker names" if info.finished else "unfinished"
+        return f"{name} is {why}, so it is not used"
+    return None
 
 
 def flag_issues(context: Context) -> None:

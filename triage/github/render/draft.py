@@ -2,9 +2,9 @@
 
 from pathlib import PurePosixPath
 
+from triage.github.pasting import OUR_TOOL, install_command
 from triage.github.render.pieces import name, names, paragraphs, reference, sentence
 from triage.github.render.status import source_of
-from triage.github.reproducing import install_command
 from triage.github.views import DraftView, Reproducer
 from triage.markdown import clip, code_block, code_span, details, table
 from triage.text import one_line, plural
@@ -13,7 +13,7 @@ MAX_TITLE = 256
 MAX_LINE = 600
 MAX_ERROR = 2_000
 MAX_LOG = 8_000
-MAX_COMMANDS = 6_000
+MAX_COMMANDS = 10_000  # More than a case that is written out in them can take.
 MOST_ROOM = 32_000  # The other half of the body is for the status.
 
 _COMPONENTS = {
@@ -76,9 +76,9 @@ def _steps(view: DraftView, shrink: int) -> list[str]:
             *([f"{recorded} The whole run was:", command] if view.run.command else [recorded]),
         ]
     lines = [install_command(view.run.tools, view.commands), *view.commands]
-    script = clip("\n".join(filter(None, lines)), MAX_COMMANDS // min(shrink, 4))
+    script = clip("\n".join(filter(None, lines)), MAX_COMMANDS // (4 if shrink > 8 else 1))
     steps += ["In a folder of its own:", code_block(script, "sh")]
-    if any(command.startswith("triage-stage ") for command in view.commands):
+    if any(command.startswith(OUR_TOOL) for command in view.commands):
         steps.append(
             "`triage-stage` is installed with `triage`. It prepares inputs and compares outputs."
         )
@@ -111,6 +111,7 @@ def _rest(view: DraftView) -> list[str]:
     context = [
         f"In common: {name(view.shared, 400)}." if view.shared and view.count > 1 else "",
         "These were grouped by a symptom, so they may have several causes." * view.weak,
+        "\n".join(f"- {sentence(line, 300)}" for line in view.findings[:12]),
         sentence(view.advice, 400),
         sentence(view.note, 1_000),
         f"Related: {', '.join(map(reference, view.related[:15]))}." if view.related else "",

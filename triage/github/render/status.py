@@ -26,6 +26,9 @@ def render_status(view: StatusView, room: int) -> str:
             [
                 "### Current status",
                 *(_status(status, view.close_after, limit) for status in view.statuses),
+                f"It also failed in {names(view.unchecked, 10)}, which was not run again."
+                if view.unchecked
+                else "",
                 f"Unchanged since {since}.{logs_link(view.logs_url)}"
                 if since
                 else "No run at hand has this failure.",
