@@ -33,8 +33,16 @@ def is_archive(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
-def extract(archive: Path, destination: Path, max_bytes: int = MAX_BYTES) -> None:
-    """Unpack a zip or tar file. After an error, `destination` is the caller's to discard."""
+def extract(
+    archive: Path,
+    destination: Path,
+    max_bytes: int = MAX_BYTES,
+    on_link: Callable[[Path], None] | None = None,
+) -> None:
+    """Unpack a zip or tar file. After an error, `destination` is the caller's to discard.
+
+    Links and devices are never made. Each is passed to `on_link` or, without that, is an error.
+    """
     total = 0
     try:
         for number, member in enumerate(_members(archive), 1):
@@ -45,7 +53,13 @@ def extract(archive: Path, destination: Path, max_bytes: int = MAX_BYTES) -> Non
                     f"{archive}: expands past the limit of {max_bytes / 2**30:g} GB "
                     f"or {MAX_FILES:,} files"
                 )
-            _write(member, destination / _safe_path(member.name, archive), archive)
+            path = _safe_path(member.name, archive)
+            if source := member.open and member.open():
+                _write(source, destination / path, member.modified)
+            elif on_link:
+                on_link(path)
+            else:
+                raise InputError(f"{archive}: {member.name!r} is a link or a device, not a file")
     except _DAMAGE as error:
         cause = str(error).split("\n")[0].rstrip(":")
         raise InputError(f"{archive}: not a readable archive: {cause}") from error
@@ -58,15 +72,12 @@ def _safe_path(name: str, archive: Path) -> Path:
     return Path(*path.parts)
 
 
-def _write(member: _Member, target: Path, archive: Path) -> None:
-    source = member.open() if member.open else None
-    if source is None:
-        raise InputError(f"{archive}: {member.name!r} is a link or a device, not a file")
+def _write(source: IO[bytes], target: Path, modified: float) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with source, target.open("wb") as file:
         shutil.copyfileobj(source, file)
     with contextlib.suppress(OverflowError):
-        os.utime(target, (member.modified, member.modified))
+        os.utime(target, (modified, modified))
 
 
 def _members(archive: Path) -> Iterator[_Member]:

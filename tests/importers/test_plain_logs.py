@@ -1,5 +1,6 @@
 import gzip
 import shutil
+import tarfile
 import tracemalloc
 
 import pytest
@@ -34,6 +35,35 @@ def test_each_log_says_where_it_failed(workspace, tmp_path, packing):
     assert "'skip_1.5' is kept as a skip" in problems[1]
 
 
+@pytest.mark.parametrize(
+    ("log", "verdict"),
+    [
+        ("+ torch-mlir-opt m.mlir -o l.mlir\n" + EXPAND, "lower"),
+        ("+ torch-mlir-opt m.mlir -o l.mlir\n+ iree-compile l.mlir\n" + EXPAND, "compile"),
+        ("torch_mlir.compiler_utils.TorchMlirCompilerError: Lowering failed\n" + EXPAND, "lower"),
+        ("EXEC @main\nProcess completed with exit code 139.\n", "run"),
+        ("EXEC @main\nfree(): invalid pointer\n", "run"),
+        (WARNING + "Command exited with status 245\n", "compile"),
+        (WARNING + "exit code: 0\n", "pass"),
+    ],
+)
+def test_the_last_tool_and_its_exit_code_are_evidence(workspace, tmp_path, log, verdict):
+    snapshot, _ = load(workspace, write(tmp_path / "logs", {"net.log": log}))
+    assert verdicts(snapshot) == {"net": verdict}
+
+
+def test_a_link_in_an_archive_is_named_and_the_rest_is_imported(workspace, tmp_path):
+    logs = write(tmp_path / "logs", {"net.log": EXPAND})
+    (logs / "latest.log").symlink_to(logs / "net.log")
+    with tarfile.open(tmp_path / "ci.tar", "w") as archive:
+        archive.add(logs, "logs")
+    snapshot, problems = load(workspace, tmp_path / "ci.tar")
+    assert verdicts(snapshot) == {"net": "compile"}
+    assert problems == [
+        f"{tmp_path}/ci.tar/logs/latest.log: a link or a device, which is not unpacked"
+    ]
+
+
 def test_logs_named_for_stages_share_a_case(workspace, tmp_path):
     files = {"net/import.log": "", "net/iree-compile.log": WARNING, "net/run.log": RUNTIME_ERROR}
     logs = write(tmp_path / "logs", files | {"gpt-2024-08-06/compile.log": EXPAND})
@@ -66,13 +96,14 @@ def test_a_large_log_takes_little_memory_and_is_kept_whole(workspace, tmp_path):
     ("text", "expected"),
     [
         ("/srv/kim/run/m.mlir:4:1: error", "m.mlir:4:1: error"),
-        ("\x1b[1m/odd/kim/m.mlir:4", "\x1b[1mm.mlir:4"),
+        ("\x1b[1m/odd/kim/m.mlir:4", "m.mlir:4"),
         (r"C:\Users\Kim Lee\run\m.mlir:4:1", "m.mlir:4:1"),
         ('File "/home/kim/v/site-packages/iree/tools/a.py"', 'File "iree/tools/a.py"'),
         ("/w/kim/llvm-project/llvm/Casting.h:5", "llvm-project/llvm/Casting.h:5"),
         ("--input='2xf32=@/tmp/pytest-of-kim/in.bin'", "--input='2xf32=@in.bin'"),
         ("cd /Users/kim && ls", "cd ~ && ls"),
         ("file:///home/kim/m.onnx", "file://m.onnx"),
+        ("+ HF_TOKEN=hunter2hunter2 ./fetch", "+ HF_TOKEN=REDACTED ./fetch"),
         ("node /encoder/layer.0/Add, 1/2", None),
         ("see https://github.com/iree-org/iree/blob/main/a.py", None),
         ("runtime/src/iree/hal/buffer.c:7", None),

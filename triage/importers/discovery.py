@@ -148,7 +148,7 @@ class Finder:
             self.left_out += [f"{log}: belongs to no case of its run" for log in self._visit(entry)]
 
     def _visit_file(self, file: Place, required: bool) -> list[Place]:
-        if unpacked := unpack(file, self._scratch, self._depth):
+        if unpacked := unpack(file, self._scratch, self._depth, self.left_out):
             self._depth += 1
             try:
                 logs = self._visit(unpacked, required and unpacked.path.is_file())

@@ -1,17 +1,15 @@
-"""Evidence from another machine's logs, without that machine's folders and users."""
+"""Evidence from another machine's logs, without that machine's folders, users and tokens."""
 
 import re
 from pathlib import Path
 
 from runner.evidence import excerpt, excerpt_text
 from runner.files import decode_text
+from triage.github.privacy import Scrubber
 
 _COMMAND_BYTES = 2**17
 _SEGMENT = r"[^\s/\\'\"`:;,()\[\]<>|=*]"
-_HOME = re.compile(
-    rf"(?<![\w.])(?:/(?:home|Users)/{_SEGMENT}+|/root(?![\w.-])"
-    rf"|[A-Za-z]:[\\/]+Users[\\/]+(?:[\w. -]{{1,40}}(?=[\\/])|{_SEGMENT}+))"
-)
+_PRIVATE = Scrubber(folders={}, secrets=())  # Of another machine, neither is known.
 _ABSOLUTE = re.compile(
     rf"(?:(?<![\w.:/\\>)\]}}-])|(?<=\[\dm)|(?<=\[\d\dm)|(?<=\w:)|(?<=file://))"
     rf"(?:/{_SEGMENT}+|~|[A-Za-z]:)(?:[\\/]+{_SEGMENT}+)+"
@@ -31,11 +29,13 @@ _SOURCE_TREE = re.compile(
 )
 _CERTAIN_ERROR = re.compile(
     r": error: |: [A-Z_]{7,}; |\bSIG[A-Z]{3,4}\b|crash backtrace|PrintStackTrace|#\d+ 0x[0-9a-f]{8}"
+    r"|(?i:\b(?:exit(?:ed)?(?: with)?[ _]?(?:code|status)|return ?code)[:= ]+-?[1-9])"
 )
 _ERROR = re.compile(
     r"error\b|exception\b|traceback|\bfail(?:ed|ure|s)?\b|\bfatal\b|assert|\babort|\bkilled\b|"
     r"stack dump|\bfault\b|core dumped|unreachable|sanitizer|timed out|out of memory|mismatch|"
-    r"terminate called|illegal instruction|not found|no such file|\bcannot\b|undefined symbol",
+    r"terminate called|illegal instruction|not found|no such file|\bcannot\b|undefined symbol|"
+    r"double free|corrupted |stack smashing|\(\): invalid |trace/b|^terminated\b",
     re.IGNORECASE,
 )
 _HARMLESS = re.compile(
@@ -45,8 +45,8 @@ _HARMLESS = re.compile(
 
 
 def scrub(text: str) -> str:
-    """`text` with absolute paths cut down to the file's name, or its place in its package."""
-    return _ABSOLUTE.sub(_shorten, _HOME.sub("~", text))
+    """`text` fit to commit: a path is cut down to the file's name, or its place in its package."""
+    return _ABSOLUTE.sub(_shorten, _PRIVATE.text(text))
 
 
 def evidence_of(log: Path | str) -> str:

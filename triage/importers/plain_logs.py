@@ -41,7 +41,9 @@ _SIGNS: tuple[tuple[Stage, str], ...] = (
     ("reference", r"\[ONNXRuntimeError\]|onnxruntime\.capi|onnx[/\\]reference[/\\]"),
     ("export", r"torch[/\\](?:onnx|_?export)[/\\]|torch\.onnx\.\S*(?:Error|errors\.)"),
     ("setup", r"ModuleNotFoundError|protobuf\.message\.DecodeError|checker\.ValidationError"),
-    ("lower", r"Program arguments: \S*torch-mlir-opt"),
+    ("lower", r"Program arguments: \S*torch-mlir-opt|TorchMlirCompilerError"),
+    # Its errors read like iree-compile's, so it is blamed only if it is the last tool named.
+    ("lower", r"(?s)\A(?>.*torch-mlir-opt)(?!.*(?:iree-|IREECompiler|EXEC @))"),
     ("compile", r":\d+: error: |: error: '|LLVM ERROR|libIREECompiler|IREECompiler\.dll"),
     ("run", r"iree-run-module|iree-benchmark-module|EXEC @"),
     ("compile", r"iree-compile"),
@@ -50,6 +52,7 @@ _SIGNS: tuple[tuple[Stage, str], ...] = (
 )
 _SUCCESS = re.compile(
     r"(?i)\b(?:success(?:ful(?:ly)?)?|succeeded|passed|(?-i:PASS)|ok|done)\b|result\[0\]"
+    r"|exit (?:code|status):? 0\b"
 )
 _NO_SIGN = re.compile(r"(?i)\A\s*\Z|warning|remark:|EXEC @")
 

@@ -15,7 +15,7 @@ MAX_GZIP_BYTES = 16 * 2**30
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\xfd7zXZ\x00", b"BZh91AY")
 
 
-def unpack(file: Place, scratch: Path, depth: int) -> Place | None:
+def unpack(file: Place, scratch: Path, depth: int, left_out: list[str]) -> Place | None:
     """The folder or file inside `file`, which lies `depth` archives deep; None if it is plain."""
     with file.path.open("rb") as stream:
         start = stream.read(512)
@@ -29,7 +29,9 @@ def unpack(file: Place, scratch: Path, depth: int) -> Place | None:
     folder = Path(tempfile.mkdtemp(dir=scratch))
     if is_gzip:
         return file.unpacked_to(_gunzip(file, folder / "content"))
-    extract(file.path, folder)
+    links: list[Path] = []
+    extract(file.path, folder, on_link=links.append)
+    left_out += [f"{file}/{link}: a link or a device, which is not unpacked" for link in links]
     return file.unpacked_to(folder)
 
 
