@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from onnx import helper, numpy_helper
 
 import classifiers
-from runner.results import ModelFacts, Step
+from runner.results import Comparison, ModelFacts, Step
 from tests.support import failing, run_triage
 from triage.github.inlining import write_command
 from triage.github.pasting import commands_to_paste, install_command
@@ -199,3 +199,11 @@ def test_a_reduced_case_brings_its_small_files_but_none_from_outside(team, folde
     body = team.draft("range").filings[0].body
     assert ("base64 -d > input_0.bin <<'EOF'\nAAE=\nEOF\nrun\n" in body) == (folder == "small")
     assert ("to be attached: `input_0.bin`" in body) == (folder != "small")
+
+
+def test_advice_about_triages_options_goes_to_the_filer_not_into_the_issue(team):
+    facts, seen = ModelFacts(nodes=1, ops=("onnx.Abs",)), Comparison(0.3, 0.007, 1.0)
+    team.night([failing("a", "1 of 1 outputs differ", "compare", model=facts, comparison=seen)])
+    plan = team.draft("wrong values")
+    assert f"before you file: {team.bucket('wrong values').advice}" in plan.notes
+    assert "refback" not in plan.filings[0].body and "exit code" not in plan.filings[0].body

@@ -344,3 +344,12 @@ def test_rules_on_what_was_learned_sort_the_tracker_as_they_do_the_buckets(team,
     team.sync()
     assert team.bucket("tile").cases == ("a",)
     assert line_with(hub.text(tracker), "Tiles").endswith("| `a` |")
+
+
+def test_changes_are_not_counted_from_a_mass_failure(team, hub):
+    team.night(broken("Expand", "a"), fixed("b"))
+    _all_broken(team)
+    team.night(broken("Expand", "a", "b"))
+    tracker = team.track()
+    team.sync()
+    assert "since `night-1`" in hub.text(tracker) and f"| {EXPAND} | 2 (+1) |" in hub.text(tracker)

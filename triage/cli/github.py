@@ -1,6 +1,7 @@
 """Trackers, bucket issues, and keeping them current."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -158,7 +159,7 @@ def sync(
         if as_json:
             print_json(describe.as_json(service.Plan()) | {"markdown": markdown})
         else:
-            print(markdown)
+            print(markdown, flush=True)
         return tell(_why_offline(bool(decisions.trackers), linked))
     plan = service.plan_sync(workspace, client, options)
     return _finish(workspace, client if apply else None, plan, as_json)
@@ -225,8 +226,9 @@ def _finish(workspace: Workspace, client: "Client | None", plan: "Plan", as_json
             echo(
                 (line, next((s for start, s in _DIFF_STYLES.items() if line.startswith(start)), ""))
             )
-        if not plan.empty:
-            tell("Nothing was written. Add --apply to do this.")
+    sys.stdout.flush()  # In a CI log, what follows would land in the middle of a line.
+    if not (outcome or as_json or plan.empty):
+        tell("Nothing was written. Add --apply to do this.")
     for problem in (problems := (outcome or plan).problems):
         tell(f"error: {one_line(problem)}")
     if problems:

@@ -37,10 +37,14 @@ class Feed:
         self.earlier = [s for s in kin if s.whole and _moment(s) < _moment(current)]
         self.later = [s for s in kin if _moment(s) > _moment(current)]
 
-    @property
+    @cached_property
     def previous(self) -> Snapshot | None:
         """The run to show changes against. Counts from part of a suite compare with nothing."""
-        return self.earlier[-1] if self.earlier and self.current.whole else None
+        if not (self.current.whole and (trends := self._trends)):
+            return None
+        # A mass failure was refused, so readers never saw it.
+        runs = zip(trends.snapshots, trends.mass_failures, strict=True)
+        return next((run for run, broken in reversed(list(runs)) if not broken), None)
 
     def buckets(self, snapshot: Snapshot | None = None) -> dict[str, Bucket]:
         """By id, largest first."""

@@ -1,5 +1,7 @@
 """From a bucket to what its new issue says."""
 
+import re
+
 from runner.results import Result, describe_exit
 from triage.buckets import Bucket, Failure
 from triage.buckets.facets import compare_facets
@@ -13,6 +15,8 @@ from triage.text import plural
 
 _LINES_AFTER = 3  # MLIR follows a diagnostic with the source line, a caret and a note.
 _LINES_OF_UNPLACED = 12
+_SHORT_LOG = 600
+_FOR_TRIAGERS = re.compile(r"\btriage\b|--(?!iree-|mlir-)\w")  # Our commands and options.
 
 
 def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None) -> DraftView:
@@ -36,7 +40,7 @@ def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None
         commands=tuple(commands_to_paste(result, snapshot.case_folder(result.case))),
         model=_model(result),
         shared=compare_facets(bucket.failures).describe_shared(),
-        advice=bucket.advice,
+        advice="" if _FOR_TRIAGERS.search(bucket.advice) else bucket.advice,
         note=bucket.note,
         weak=bucket.weak,
         related=bucket.issues,
@@ -51,8 +55,12 @@ def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None
 
 def _error(failure: Failure) -> str:
     """With the line that names the op, which after a false lead is further down."""
-    lines, line, op = failure.result.evidence.split("\n"), failure.signature.line, failure.op
-    start, end = (0, _LINES_OF_UNPLACED) if line is None else (line, line + 1 + _LINES_AFTER)
+    evidence, line, op = failure.result.evidence, failure.signature.line, failure.op
+    lines = evidence.split("\n")
+    short = len(lines) <= _LINES_OF_UNPLACED and len(evidence) <= _SHORT_LOG
+    start, end = (
+        (0, _LINES_OF_UNPLACED) if short or line is None else (line, line + 1 + _LINES_AFTER)
+    )
     error = lines[start:end]
     if op and not any(op in text for text in error):
         error += [text for text in lines[end:] if op in text][:1]
@@ -76,7 +84,8 @@ def _pasted(small: findings.Reproducer, snapshot: Snapshot) -> Reproducer:
 def _ending(result: Result) -> str:
     if result.limit:
         return f"stopped at the {result.limit} limit"
-    return describe_exit(result.exit_code) if result.exit_code else ""
+    # A comparison is our own code, whose exit code tells a maintainer nothing.
+    return describe_exit(result.exit_code) if result.exit_code and not result.comparison else ""
 
 
 def _model(result: Result) -> str:

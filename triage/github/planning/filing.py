@@ -60,8 +60,9 @@ def filing_for(
     labels = next(
         (r.labels for r in routes if (r.repo or repo).lower() == repo.lower() and r.labels), ()
     )
-    if not unasked and (lack := _what_maintainers_lack(draft)):
-        context.plan.notes.append(lack)
+    if not unasked:
+        advice = f"before you file: {bucket.advice}" if bucket.advice and not draft.advice else ""
+        context.plan.notes += filter(None, [_what_maintainers_lack(draft), advice])
     existing = None
     lookalikes: tuple[Lookalike, ...] = ()
     if client:
