@@ -66,7 +66,11 @@ def suggest(lookup: Lookup) -> list[Suggestion]:
         return []
     # A reworded error has emptied its old bucket, so that bucket's examples are in the past.
     known = {b.id: b if b.failures else lookup.last_failing(b)[1] for b in board.known}
-    model = Model.train([Example(s, b.id) for b in known.values() for s in _signatures(b)])
+    resolve = board.issue_map.resolve
+    model = Model.train(
+        [Example(s, b.id) for b in known.values() for s in _signatures(b)],
+        [(resolve(r.bucket), resolve(r.into)) for r in board.issue_map.rejected if r.into],
+    )
     live = {bucket.id: bucket for bucket in board.buckets if not bucket.muted}
     found: dict[str, Suggestion] = {}
     apart = _kept_apart(known, board.issue_map)

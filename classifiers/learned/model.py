@@ -19,6 +19,9 @@ _SAME_LAYER = 0.75
 _LEAD = 0.1  # It also abstains when a second group is nearly as likely.
 _CANDIDATES = 8
 _TAUGHT_PER_GROUP = 6  # So that one huge bucket can't outweigh everything else.
+_DECISION_WEIGHT = 3  # A person's rejection, against one of the corpus's hundreds of pairs.
+
+Pair = tuple[str, str]
 
 
 class Guess(NamedTuple):
@@ -52,15 +55,19 @@ class _Index:
 class Model:
     """Suggests groups, merges and layers. Every method abstains rather than guess."""
 
-    def __init__(self, team: Sequence[Example], lessons: Sequence[Example]) -> None:
-        """Learns from `lessons` and `team`, and suggests only the groups of `team`."""
+    def __init__(
+        self, team: Sequence[Example], lessons: Sequence[Example], rejected: Sequence[Pair] = ()
+    ) -> None:
+        """Learns from all three, and suggests only the groups of `team`."""
+        self._rejected = rejected
         self._known = _Index([*lessons, *team])
         self._team = _Index(team, self._known.comparer)
         self._taught = _Index(lessons, self._known.comparer)
 
     @classmethod
-    def train(cls, team: Sequence[Example]) -> "Model":
-        return cls(team, shipped_examples())
+    def train(cls, team: Sequence[Example], rejected: Sequence[Pair] = ()) -> "Model":
+        """`rejected` are the pairs of groups that people said are not one cause."""
+        return cls(team, shipped_examples(), rejected)
 
     def nearest_group(self, signature: Signature, exclude: Collection[str] = ()) -> Guess | None:
         """The team's group that has the same cause as `signature`."""
@@ -121,13 +128,14 @@ class Model:
     def _pair_model(self) -> Any:
         same = [*_same_cause(self._taught), *_same_cause(self._team)]
         # Two of the team's buckets may be one cause that nobody has merged yet, so only the
-        # corpus can teach what differs.
+        # corpus and people's rejections can teach what differs.
         taught = self._taught
         different = [
             taught.comparer.features(reading, taught.readings[at])
             for example, reading in zip(taught.examples, taught.readings, strict=True)
             for at in taught.near(reading, [example.group])[:2]
         ]
+        different += _told_apart(self._team, self._rejected) * _DECISION_WEIGHT
         labels = [1] * len(same) + [0] * len(different)
         return LogisticRegression(C=30, max_iter=500).fit(same + different, labels)
 
@@ -139,14 +147,28 @@ class Model:
         return words, regression.fit(words.fit_transform(known), [one.layer for one in known])
 
 
-def _same_cause(index: _Index) -> list[list[float]]:
-    """Each member of a group against the member most like it, in both directions."""
+def _members(index: _Index) -> dict[str, list[Reading]]:
     members: dict[str, list[Reading]] = defaultdict(list)
     for example, reading in zip(index.examples, index.readings, strict=True):
-        members[example.group].append(reading)
+        if len(members[example.group]) < _TAUGHT_PER_GROUP:
+            members[example.group].append(reading)
+    return members
+
+
+def _told_apart(index: _Index, rejected: Sequence[Pair]) -> list[list[float]]:
+    """For each pair of groups, the two members that are most alike."""
+    members = _members(index)
+    return [
+        max(index.comparer.features(a, b) for a in members[one] for b in members[other])
+        for one, other in rejected
+        if one != other and members[one] and members[other]
+    ]
+
+
+def _same_cause(index: _Index) -> list[list[float]]:
+    """Each member of a group against the member most like it, in both directions."""
     rows = []
-    for group in members.values():
-        few = group[:_TAUGHT_PER_GROUP]
+    for few in _members(index).values():
         for reading in few:
             pairs = [
                 index.comparer.features(reading, other) for other in few if other is not reading

@@ -59,6 +59,16 @@ def test_merges_come_once_a_pair_and_never_join_two_symptoms():
     assert {group, guess.value} == {"old", "new"}
 
 
+def test_a_rejection_makes_it_less_sure_of_pairs_like_it():
+    old, new = error(BUCKETS["dma"]), error("routing failed: the tile ran out of DMA channels")
+    team = [Example(old, "old"), Example(new, "new")]
+    before, after = (
+        Model.train(team, rejected).nearest_group(new, exclude=["new"])
+        for rejected in ([], [("new", "old"), ("new", "long gone")])
+    )
+    assert after is None or after.confidence < before.confidence
+
+
 def test_it_predicts_a_layer_that_no_rule_knows(model):
     unknown = error("workgroup shared memory layout is not distributed")
     assert unknown.layer == "unknown"
