@@ -19,6 +19,7 @@ from classifiers import classify
 SETS = {
     "main corpus": ("onnx-node", "field-forms"),
     "IREE 3.5.0, GPU targets and planted faults": ("other-targets", "planted-faults"),
+    "written logs of other platforms, tools and wrappers": ("other-forms",),
 }
 
 

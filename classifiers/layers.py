@@ -7,9 +7,8 @@ from classifiers.signature import Layer
 from runner.results import Result
 
 _RECOMMENDED_OPSET = 17
-_LAST_OLD_OPSET = (
-    12  # Opset 13 moved many attributes to inputs, which is the form torch-mlir reads.
-)
+# Opset 13 moved many attributes to inputs, which is the form torch-mlir reads.
+_LAST_OLD_OPSET = 12
 _BY_STAGE: dict[str | None, Layer] = {
     "setup": "environment",
     "export": "model",
@@ -20,7 +19,6 @@ _BY_STAGE: dict[str | None, Layer] = {
     "run": "iree-runtime",
     "compare": "iree-compiler",
 }
-_BACK_END_SIGNS = ("note: called from", "hal.executable", "translate executables")
 
 
 def layer_of(finding: Finding, log: Log, result: Result) -> Layer:
@@ -60,9 +58,10 @@ def _compile_layer(finding: Finding, log: Log) -> Layer:
     for name in (finding.op, finding.facets.get("frame"), finding.facets.get("at_op")):
         if owner := _owner(name):
             return owner
+    in_back_end = any(sign in log.text for sign in rules().back_end_signs)
+    if in_back_end and finding.kind in ("diagnostic", "legalize", "message"):
+        return "iree-compiler"
     if finding.kind in ("diagnostic", "legalize"):
-        if any(sign in log.text for sign in _BACK_END_SIGNS):
-            return "iree-compiler"
         # After torch-mlir, IREE inlines the entry point, which gives every op a `called from`.
         return "torch-mlir" if "onnx_op" in finding.facets or "!torch." in finding.ir else "unknown"
     if finding.kind in ("crash", "assertion", "fatal"):

@@ -18,10 +18,14 @@ _NOT_A_FILE = r"(?<!\.mlir)(?<!\.onnx)(?<!\.vmfb)(?<!\.py)(?<!\.cpp)(?<!\.bin)(?
 OP_NAME = re.compile(rf"(?:{_DIALECTS})(?:\.[A-Za-z_]\w*)+\b{_NOT_A_FILE}")
 
 # From here on, a message is a printed op, which some releases append and others don't.
-_PRINTED_OP = re.compile(r""":? +(?:%[\w#:]+(?:, %\w+)* = |"[a-z_]+\.[\w.]+"\()""")
+_PRINTED_OP = re.compile(
+    r""":? +(?:%[\w#:]+(?:, %\w+)* = |"[a-z_]+\.[\w.]+"\()"""
+    r'|: (?:input|output|op_type): "'  # An ONNX node.
+)
 _BRACKETED = re.compile(
     r"(?:[!#][\w.]+|\b(?:v?tensor|vector|memref|complex|tuple|affine_map|affine_set|dense\w*|array"
-    r"|strided|list|optional))<|\b(?:loc|tensor|seq|array|Size|dtype)\(|(?<!')[\[{]|[\[{](?!')"
+    r"|strided|list|optional))<|\b[a-z]+_\w+<(?=\w.*>)"
+    r"|\b(?:loc|tensor|seq|array|Size|dtype)\(|(?<!')[\[{]|[\[{](?!')"
 )
 _PAIRS = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _BRACKETS = {left: re.compile(rf"->|>=|[\{left}\{right}]") for left, right in _PAIRS.items()}
@@ -43,6 +47,19 @@ _BARE_NAME = re.compile(
     rf"\b((?i:{_NAMED}))(?: ?\([^\s()]*\)|: ?(?!(?i:expected|got)\b)[\w./:-]*\w"
     r"| [a-z]+(?:_[a-z]+)+\b)"
 )
+# Values that don't look like one, each with a value that does.
+_DISGUISED = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"\b(dim|dimension|axis) [xyzXYZ]\b", r"\1 0"),
+        (r" \(aka '[^']*'\)", ""),
+        (r"\(d0(?:, d\d+)*\)(?:\[[^\]]*\])? -> \((?:[^()]|\([^()]*\))*+\)", "[]"),  # An affine map.
+        (r'@"[^"]*"', "@symbol"),
+        (r"(?<=\btype )index\b", "i64"),
+        (r"\bgfx\d\w*", "sm_80"),
+        (r"\b(?:\d+h)?\d+m[\d.]+s\b", "1s"),
+    )
+]
 _UNNAMED_NODE = re.compile(rf"\b([Nn]ode) {HOLE}")  # onnx leaves out a name that is empty.
 _FOLDER_WITH_SPACES = re.compile(
     r"(?<![\w/])((?:[A-Z]:)?[/\\][\w./\\-]*\w)(?: [\w()-]+){1,2}(?=[/\\][\w.-]+[/\\.])"
@@ -56,8 +73,11 @@ _NUMBER = re.compile(
     r"[#+-]?(?:0[xX][0-9a-fA-F]+|[\d.]+(?:[eE][+-]?\d+)?(?:[KMGT]i?[Bb]?|[bB]|m?s|u|U?L{1,2}|st|nd|rd|th)?)|\?"
 )
 _COUNTED_WORD = re.compile(r"([a-z]{2,})#?\d+|\d+(-?[dD]|-[a-z]+)")
-# Names with a digit that is no count: Col2Im, max_pool2d, log1p.
-_FIXED_NAME = re.compile(r"[A-Z][a-z]+(?:[A-Z][a-z]+)*\d[A-Za-z]*|[a-z_]{3,}\d[dp][a-z_]*")
+# Names with a digit that is no count: Col2Im, max_pool2d, log1p, aten::atan2.
+_FIXED_NAME = re.compile(
+    r"[A-Z][a-z]+(?:[A-Z][a-z]+)*\d[A-Za-z]*|[a-z_]{3,}\d[dp][a-z_]*"
+    r"|(?:aten|prims?|quantized|torchvision)::[\w.]+"
+)
 _PLAIN = re.compile(
     r"[A-Za-z_]+(?:(?:-|::|\.)[A-Za-z_]+)*|[a-z]+(?:/[a-z]+){1,2}|-{1,2}[a-z][\w-]*|[-+*/?.]+"
 )
@@ -74,6 +94,8 @@ _EMPTY_ENDING = re.compile(
 def mask(message: str) -> str:
     """What is left of `message` once positions, names, shapes, sizes and types are gone."""
     text = _PRINTED_OP.split(message[:_LONGEST_MESSAGE], maxsplit=1)[0]
+    for disguised, plain in _DISGUISED:
+        text = disguised.sub(plain, text)
     text = _mask_brackets(text.replace(" [...] ", f" {HOLE} "))
     text = _QUOTED.sub(_mask_quoted, text)
     text = _BARE_NAME.sub(rf"\1 {HOLE}", text)
@@ -124,8 +146,10 @@ def _mask_quoted(quoted: re.Match[str]) -> str:
         quoted.string, quoted.end()
     )
     as_code = quoted[0][0] == quoted[0][-1] == "`" and not _AFTER_NAMED.search(before)
-    is_term = _ALWAYS_A_TERM.fullmatch(content) or (
-        (introduced or as_code) and _TERM.fullmatch(content)
+    is_term = (
+        _ALWAYS_A_TERM.fullmatch(content)
+        or ((introduced or as_code) and _TERM.fullmatch(content))
+        or ((introduced or "::" in content) and _FIXED_NAME.fullmatch(content))
     )
     return f"'{content}'" if is_term else HOLE
 

@@ -42,7 +42,7 @@ def classify(result: Result) -> Signature:
         op=finding.op or facets.get("onnx_op"),
         facets=facets,
         message=finding.message if at is None else clip(_from_severity(log.line(at)), 600),
-        line=at if len(result.evidence) <= _LONGEST_EVIDENCE else None,
+        line=None if at is None or len(result.evidence) > _LONGEST_EVIDENCE else log.origin(at),
         advice=advice,
         why=f"{finding.why}; built-in rule {family.name}." if family else f"{finding.why}.",
     )

@@ -53,6 +53,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     python_wrappers: Patterns
     vague_exceptions: Patterns
     chatter: Patterns
+    back_end_signs: tuple[str, ...]
     false_leads: Patterns
     signal_frames: Patterns
     system_libraries: Patterns

@@ -6,7 +6,7 @@ from classifiers.finding import Finding
 from classifiers.log import Log
 from classifiers.masking import mask, shorten
 from classifiers.parsers import mlir
-from classifiers.parsers.frames import Frame, culprit, frames
+from classifiers.parsers.frames import DISPATCH, Frame, culprit, frames
 from classifiers.parsers.process import signal_name
 from classifiers.rules import rules
 from runner.results import Result
@@ -20,7 +20,10 @@ _ASSERTIONS = (
     re.compile(r"Assertion [`'‘](?P<test>.*)['’] failed(?P<file>)(?P<scope>)"),
 )
 _EXPLANATION = re.compile(r'(?:&& *\(?|^!)"(.+)"')
-_CAST_TARGET = re.compile(r"\bTo = ([^;,\]]+)|\bllvm::(?:dyn_)?cast(?:_if_present)?<([^,>]+)")
+_CAST = re.compile(r"cast<Ty>\(\)|^isa<[TU]>\(|dyn_cast on a non-existent")
+_CAST_TARGET = re.compile(
+    r"\b(?:To|[TU]) = ([^;,\]]+)|\bllvm::(?:dyn_)?cast(?:_if_present)?<([^,>]+)"
+)
 _FATAL = re.compile(r"LLVM ERROR: *(.+)")
 _UNREACHABLE = re.compile(r"UNREACHABLE executed(?: at (.*?):\d+)?")
 _UNCAUGHT = re.compile(
@@ -31,7 +34,14 @@ _SANITIZER = re.compile(
     r"(?:ERROR|WARNING): (\w+Sanitizer): (?:attempting )?(detected memory leaks|data race|[\w-]+)"
 )
 _UNDEFINED = re.compile(r"([\w.+-]+\.(?:c|cc|cpp|h|inc)):\d+:\d+: runtime error: (.+)")
-_DUMP_MARKERS = ("Stack dump", "PrintStackTrace", "crash backtrace", "Exception Code:", "#0 ")
+_DUMP_MARKERS: tuple[str, ...] = (
+    "Stack dump",
+    "PrintStackTrace",
+    "crash backtrace",
+    "Exception Code:",
+    "#0 ",
+)
+_DUMP_MARKERS += ("frame #0:", " Crashed:")  # lldb, and macOS's crash reports.
 
 
 def parse(log: Log, result: Result) -> Finding | None:
@@ -74,8 +84,9 @@ def _read_assertion(log: Log, at: int, found: re.Match[str]) -> Finding:
         title = "assertion failed: " + explanation[1].replace('" "', "").rstrip("!. ")
     else:
         title = f"assertion failed in {file}: {test}" if file else f"assertion failed: {test}"
-    if "cast<Ty>()" in test and (target := _cast_target(log, at, found["scope"])):
-        finding.title = f"assertion failed: invalid cast to {target[1]}"
+    if _CAST.search(test) and (target := _cast_target(log, at, found["scope"])):
+        what = "cast of null" if "non-existent" in test else "invalid cast"
+        finding.title = f"assertion failed: {what} to {target[1]}"
         finding.lines = (at, target[0])
         finding.why = "A generic assertion, told apart by the type that it casts to"
     elif rules().generic_assertions.fullmatch(file):
@@ -150,6 +161,8 @@ def _with_frame(finding: Finding, what: str, frame: Frame | None) -> Finding:
     finding.lines += (frame.at,)
     generic = rules().generic_frames.match(frame.function)
     finding.weak = bool(generic or rules().shared_frames.fullmatch(frame.name))
+    if frame.function == DISPATCH:
+        finding.layer, finding.weak = "iree-compiler", True
     return finding
 
 

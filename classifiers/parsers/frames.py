@@ -8,16 +8,21 @@ from typing import NamedTuple
 from classifiers.log import Log
 from classifiers.rules import rules
 
+DISPATCH = "a compiled dispatch"
+
 _FRAME = re.compile(
     r"""\s*(?:
         (?:\*\ )?(?:frame\ )?\#\d+:?\s+
-            (?:0x[0-9a-fA-F]+\s*(?:in\ |[\w.+-]+`(?!anon))?|(?=[\w:]+\ \())
+            (?:0x[0-9a-fA-F]+\s*(?:in\ |[\w.+-]+`(?!anon))?
+              |(?=[\w:]+\ \(|[a-z_]\w*(?:::|\(|\ \S+:\d)))
       | \d+\s+\S+\s+0x[0-9a-fA-F]{6,}\s*                 # without a symbolizer, and macOS
       | 0x[0-9A-Fa-f]{8,},?\ (?:\(0x[^)]*\),?\ ?)?(?=\S)  # Windows
+      | [^\s(]+\((?=\w*\+0x\w+\)\ ?\[0x)                    # glibc's backtrace
     )""",
     re.VERBOSE,
 )
 _OFFSET = re.compile(r" \+ (0x[0-9A-Fa-f]+|\d+)(?: bytes?\(s\)|$)")
+_GLIBC_OFFSET = re.compile(r"\+(0x[0-9a-f]+)\) ?\[0x\w+\]$")
 _WINDOWS_MODULE = re.compile(
     r"^.*?\.(?:dll|exe|pyd)\(0x\w+\) \+ 0x\w+ bytes?\(s\),? ?", re.IGNORECASE
 )
@@ -33,6 +38,8 @@ _QUALIFIED = re.compile(
 _MANGLED = re.compile(r"_?_Z(?:Z?N[KV]?|L)?(?=\d)")
 _OWN_CLASS = re.compile(r"(?:Pass|Pattern|Conversion|Converter|Lowering)$|^Convert[A-Z]")
 _ENTRY_POINTS = {"matchAndRewrite", "rewrite", "match", "runOnOperation"}
+# Generated code is named after the model and its shapes.
+_DISPATCH = re.compile(r"[\w$.]*_dispatch_\d+")
 _DEEPEST = 60
 _UNKNOWN_FRAMES_ALLOWED = 2
 
@@ -71,9 +78,15 @@ def culprit(log: Log, start: int) -> Frame | None:
             break
         elif rules().generic_frames.match(frame.function):
             fallback = fallback or frame
-        elif "::" in frame.function or not rules().generic_sources.search(log.lines[frame.at]):
+        elif not _is_inlined_helper(frame, log):
             return frame
     return fallback
+
+
+def _is_inlined_helper(frame: Frame, log: Log) -> bool:
+    """Only builds with debug information show these, so they can't be identity."""
+    unplaced = "::" not in frame.function.removeprefix("llvm::")
+    return unplaced and bool(rules().generic_sources.search(log.lines[frame.at]))
 
 
 def frames(log: Log, start: int) -> Iterator[Frame]:
@@ -89,9 +102,12 @@ def frames(log: Log, start: int) -> Iterator[Frame]:
 @lru_cache(maxsize=4096)
 def _function(symbol: str) -> str:
     symbol = _WINDOWS_MODULE.sub("", symbol) if "byte" in symbol else symbol
+    symbol = _GLIBC_OFFSET.sub(r" + \1", symbol)
     offset = _OFFSET.search(symbol)
     if offset and int(offset[1], 16 if "x" in offset[1] else 10) > _LARGEST_FUNCTION:
         return ""
+    if _DISPATCH.match(symbol):
+        return DISPATCH
     if mangled := _MANGLED.match(symbol):
         return _demangle(symbol[mangled.end() :])
     symbol = _NOISE.sub("call", _ANONYMOUS.sub("_", symbol).replace("[abi:cxx11]", ""))

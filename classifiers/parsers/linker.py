@@ -13,7 +13,10 @@ _UNDEFINED = re.compile(
     r'|^\s*"_?([^"(]+)[^"]*", referenced from'
     r"|Symbols not found: \[ ?([^\s,\]]+)"
 )
-_OTHER = re.compile(r"(?:\b(?:lld|ld|lld-link|wasm-ld)(?:\.exe)?: error: |error LNK\d+: )(.+)")
+_OTHER = re.compile(
+    r"(?:\b(?:lld|ld|lld-link|wasm-ld)(?:\.exe)?: error: |error LNK\d+: "
+    r"|^\s*\S*\bld(?:\.bfd|\.gold)?: (?!.*(?:warning|in function)))(.+)"  # GNU and Apple mark none.
+)
 _MARKERS = ("undefined ", "unresolved external", "referenced from", "Symbols not found")
 
 
@@ -22,6 +25,8 @@ def parse(log: Log, result: Result) -> Finding | None:
         symbol = found[found.lastindex or 0][:100]
         title = f"undefined symbol {symbol}"
         return Finding("link", title, (at,), title, why="The first symbol that the linker lacks")
-    for at, found in log.matches(_OTHER, "ld: error", "link: error", "exe: error", "error LNK"):
+    for at, found in log.matches(
+        _OTHER, "ld: ", "ld.bfd: ", "link: error", "exe: error", "error LNK"
+    ):
         return Finding("link", found[1], (at,), prefix="linker: ", why="The linker's first error")
     return None

@@ -21,6 +21,7 @@ _OP_PREFIX = re.compile(r"(?:'([\w.]+)' op|custom op '([\w.]+)'|function '[^']*'
 _LEGALIZE = re.compile(r"""failed to legalize operation ['"]([\w.]+)['"]""")
 _CUSTOM_OP = re.compile(r'torch\.operator "([^"\s]+)"|"torch\.operator"\(.*?name = "([^"\s]+)"')
 _CURRENT_OP = re.compile(r'see current operation: (?:%[^=]*= )?"?([a-z_]+\.[\w.]+)')
+_SOME_OP = re.compile(r"(?i)\b(?:an|this|unhandled|unsupported|unexpected) op(?:eration)?\b")
 _LEFT_OVER = re.compile(r'^\s*%[^=]+ = "?(torch\.[\w.]+)"?(?: "([\w.]+)")?')
 # A complaint about a whole function or module says nothing by naming it.
 _CONTAINERS = {"func.func", "util.func", "builtin.module", "llvm.func", "hal.executable.variant"}
@@ -74,6 +75,8 @@ def _read(log: Log, error: _Diagnostic) -> Finding:
     # The op in the message or note is the one that failed. The source line is where it came from.
     nearest_first = [log.lines[at] for at in (error.at, note, source) if at is not None]
     nearest_first += [log.lines[at] for at in context[:2]]
+    if "'torch.operator'" in error.message:  # A shell or another thread may have cut in.
+        nearest_first += [log.lines[at] for at in context[2:8]]
     custom = next(filter(None, map(_CUSTOM_OP.search, nearest_first)), None)
     if custom:
         finding.facets["onnx_op"] = custom[1] or custom[2]
@@ -91,7 +94,20 @@ def _read(log: Log, error: _Diagnostic) -> Finding:
             finding.op, finding.prefix = op, f"{op}: "
     elif named := OP_NAME.search(error.message[:120].partition("!")[0]):
         finding.op = named[0]
+    elif op := _op_named_below(finding, log, error.at):
+        finding.op, finding.prefix = op, f"{op}: "
     return finding
+
+
+def _op_named_below(finding: Finding, log: Log, at: int) -> str | None:
+    """For a message that is about an op, but leaves its name to a list or a note."""
+    if finding.message.endswith(":") and (listed := OP_NAME.match(log.line(at + 1))):
+        finding.lines += (at + 1,)
+        return listed[0]
+    op = finding.facets.get("at_op")
+    if op == "torch.operator":
+        op = finding.facets.get("onnx_op", op)
+    return op if op not in _CONTAINERS and _SOME_OP.search(finding.message) else None
 
 
 def _context(log: Log, at: int) -> list[int]:

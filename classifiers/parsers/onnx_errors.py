@@ -7,10 +7,12 @@ from classifiers.log import Log
 from runner.results import Result
 
 _RUNTIME = re.compile(r"\[ONNXRuntimeError\] : \d+ : (\w+) : (.*)")
+_LOGGED = re.compile(r"(?:\[E:onnxruntime:[^\]]*\]|\[ErrorCode:\w+\]) (.+)")
 _ONNX = re.compile(r"(?:\bonnx[\w.]*\.|^\s*)(ValidationError|InferenceError|ConvertError): (.*)")
 _CONVERTER = re.compile(r"version_converter.*?: Assertion `.*?` failed:? ?(.*)")
 _OP = re.compile(
-    r"while running (\w+) node|implementation for (?:the node .*?:)?(\w+)\(|\bOp \((\w+)\)"
+    r"while running (?:Fused)?(\w+) node|implementation for (?:the node .*?:)?(\w+)\("
+    r"|\bOp \((\w+)\)"
     r"|op_type: ?(\w+)|OpType: (\w+)|Optype \((\w+)\)|of operator \((\w+)\)"
     r"|No Op registered for (\w+)|schema\((?:[\w.]*::)?(\w+):"
 )
@@ -41,9 +43,17 @@ def parse(log: Log, result: Result) -> Finding | None:
     return None
 
 
+def parse_logged(log: Log, result: Result) -> Finding | None:
+    """What ONNX Runtime logged, when no exception repeats it."""
+    for at, error in log.matches(_LOGGED, "[E:onnxruntime:", "[ErrorCode:"):
+        return _read(log, at, error[1], "onnxruntime")
+    return None
+
+
 def read_message(message: str) -> tuple[str, str | None]:
     """The cause without its preambles, and the op that it concerns."""
-    named = _OP.search(message)
+    # If and Loop report their bodies' errors as their own, so the innermost node counts.
+    named = _OP.search(message, max(message.rfind("while running "), 0)) or _OP.search(message)
     cause = message.strip()
     while (shorter := _PREAMBLES.sub("", cause)) and shorter != cause:
         cause = shorter

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from classifiers.finding import Finding
 from classifiers.log import Log
 from classifiers.masking import mask
+from classifiers.parsers import mlir
 from classifiers.parsers.process import SIGNAL_LINE, signal_name
 from classifiers.rules import rules
 from runner.results import Result
 
-_SEVERITY = re.compile(r"(?i)(?:^|[\s:\[])(?:fatal error|error|fatal|panic)\s?[:\]]\s*(?=\S)")
+_SEVERITY = re.compile(r"(?i)(?:^|[\s:\[])(?:fatal error|error|fatal|panic) {0,4}[:\]]\s*(?=\S)")
 _COMPLAINT = re.compile(
     r"(?i)\b(?:error|fail(?:ed|ure)?|cannot|can't|could not|couldn't|unable|invalid|unknown|"
-    r"unsupported|unhandled|unimplemented|not (?:found|supported|implemented)|no such|no space|"
-    r"denied|corrupt\w*|double free|smashing|out of memory|missing|must|expected)\b"
+    r"unsupported|unhandled|unimplemented|not (?:found|supported|implemented|loaded)|no such|"
+    r"no space|denied|corrupt\w*|double free|smashing|out of memory|missing|must|expected)\b"
 )
 _PROGRAM = re.compile(
     r"^(?:\S*[/\\])?(?:iree|torch-mlir|python|bash|sh)[\w.-]*: (?:line \d+: |\d+: )?"
@@ -24,14 +25,19 @@ _LETTERS = re.compile(r"[A-Za-z]{3}")
 
 def parse_error_line(log: Log, result: Result) -> Finding | None:
     """The first line marked as an error, or else the first that complains."""
-    lines = list(_telling_lines(log))
-    for at, line in lines:
-        if severity := _SEVERITY.search(line, 0, 200):
-            return _finding(line[severity.end() :], at, "The first line marked as an error")
-    for at, line in lines:
+    if marked := _marked_error(log):
+        return marked
+    for at, line in _telling_lines(log):
         if _COMPLAINT.search(line):
             return _finding(line, at, "The first line that reads like an error")
     return None
+
+
+def parse_error_above_wrapper(log: Log, result: Result) -> Finding | None:
+    """The error of a program that the compiler called, such as an assembler."""
+    wrapper = mlir.parse_wrapper(log, result)
+    marked = _marked_error(log) if wrapper else None
+    return marked if wrapper and marked and marked.lines[0] < wrapper.lines[0] else None
 
 
 def parse_last_line(log: Log, result: Result) -> Finding | None:
@@ -44,6 +50,13 @@ def parse_last_line(log: Log, result: Result) -> Finding | None:
     finding = _finding(line, at, "No line reads like an error, so this is the last one printed")
     finding.weak = True
     return finding
+
+
+def _marked_error(log: Log) -> Finding | None:
+    for at, line in _telling_lines(log):
+        if severity := _SEVERITY.search(line, 0, 200):
+            return _finding(line[severity.end() :], at, "The first line marked as an error")
+    return None
 
 
 def _telling_lines(log: Log) -> Iterator[tuple[int, str]]:

@@ -11,6 +11,8 @@ from runner.results import Result
 _EXCEPTION = re.compile(r"[\s|]*(?:[\w<>]+\.)*([A-Za-z_]\w*)(?:: ?(.*))?$")
 _EXCEPTION_NAME = re.compile(r"[A-Z]\w*(?:Error|Exception)")
 _FRAME = re.compile(r'([\s|]*)File "(.*)", line \d+(?:, in (\S+))?')
+_FATAL = re.compile(r"Fatal Python error: |Windows fatal exception: ")
+_FATAL_FRAME = re.compile(r'File "(.*)", line \d+ in (\S+)')
 # Their message is a value or a stock phrase, so only the function tells two apart.
 _SAYS_LITTLE = {"KeyError", "IndexError", "ZeroDivisionError", "RecursionError", "StopIteration"}
 
@@ -30,6 +32,19 @@ def parse(log: Log, result: Result) -> Finding | None:
     if len(causes) > 1 and rules().vague_exceptions.fullmatch(causes[-1].message):
         causes.pop()
     return _read(log, causes[-1]) if causes else None
+
+
+def parse_fault(log: Log, result: Result) -> Finding | None:
+    """faulthandler's report of a crash in native code, which names only the Python caller."""
+    for at, _ in log.matches(_FATAL, "Fatal Python error", "fatal exception"):
+        for below, frame in log.matches(_FATAL_FRAME, 'File "'):
+            if below > at:
+                title = f"crash in native code called by {frame[2]}"
+                finding = Finding("crash", log.line(at), (at, below), title, weak=True)
+                finding.facets["frame"] = f"{_module(frame[1])}:{frame[2]}"
+                finding.why = "The innermost Python frame at a fatal signal"
+                return finding
+    return None
 
 
 def parse_wrapper(log: Log, result: Result) -> Finding | None:

@@ -1,3 +1,4 @@
+import json
 import re
 import time
 
@@ -30,6 +31,11 @@ WRAPPERS = {
     "gh": each_line("test (linux)\tRun models\t2026-03-11T04:24:12.3234302Z {}"),
     "jenkins": each_line("[2026-03-11T04:24:12.323Z] {}"),
     "docker": each_line("#14 52.31 {}"),
+    "ctest": each_line("187: {}"),
+    "lit": each_line("# | {}"),
+    "compose": each_line("job-1  | {}"),
+    "syslog": each_line("Dec  3 04:05:06 runner nightly[22]: {}"),
+    "logging": each_line("2026-06-01 02:00:01,123 - nightly - INFO - {}"),
     "pytest": each_line("E   {}"),
     "nested pytest": each_line("E           {}"),
     "colour": each_line("\x1b[1m{}\x1b[0m"),
@@ -86,6 +92,20 @@ def test_wrappers_never_change_a_signature(wrapper):
         assert classify(wrapped).id == classify(result).id, result.case
 
 
+@pytest.mark.parametrize("name", ["crash-debug-build", "key-error", "legalize-onnx-expm1"])
+def test_a_prefix_of_no_known_form_is_seen_through(name):
+    result = GOLDEN[name].result
+    lines = (f"<node {n}> t={n * 7} :: {x}" for n, x in enumerate(result.evidence.split("\n")))
+    assert classify(replace(result, evidence="\n".join(lines))).id == classify(result).id
+
+
+@pytest.mark.parametrize("quote", [repr, json.dumps])
+def test_output_captured_in_a_string_is_read_and_keeps_its_line(quote):
+    result = GOLDEN["crash-debug-build"].result
+    signature = classify(replace(result, evidence=f"start\nstderr={quote(result.evidence)}\nend"))
+    assert (signature.id, signature.line) == (classify(result).id, 1)
+
+
 @given(PATHS, st.integers(1, 10**6))
 def test_positions_addresses_and_ssa_names_never_change_a_signature(folder, number):
     for result in TOOL_OUTPUT[number % 4 :: 4]:
@@ -120,6 +140,9 @@ def test_changing_the_op_always_changes_a_signature(ops):
         "m.mlir:1:1: error: failed to legalize operation 'torch.aten.{}'".format,
         "m.mlir:1:1: error: 'acme.{}' op requires one operand".format,
         "m.mlir:1:1: error: no lowering for 'linalg.{}'".format,
+        "OpError: Exporting the operator 'aten::{}' is not supported".format,
+        "m.mlir:1:1: error: illegal operations still remain:\n\ttosa.{} (count: 1)".format,
+        'm:1:1: error: found an op\nm:1:1: note: see current operation: "torch.{}"()'.format,
         "lld: error: undefined symbol: {}".format,
         "[ONNXRuntimeError] : 1 : FAIL : while running {} node. Status Message: bad axis".format,
     ):

@@ -6,7 +6,10 @@ import tracemalloc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from classifiers import classify
+from tests.classifiers.golden import GOLDEN
 from tests.importers.harnesses import EXPAND, RUNTIME_ERROR, WARNING, load, verdicts, write
 from triage.importers import ImportOptions, import_paths
 from triage.importers.log_text import scrub
@@ -111,6 +114,12 @@ def test_a_large_log_takes_little_memory_and_is_kept_whole(workspace, tmp_path):
 )
 def test_paths_go_and_what_only_looks_like_one_stays(text, expected):
     assert scrub(text) == (expected or text)
+
+
+def test_a_log_has_one_signature_whether_it_was_run_or_imported():
+    for name, _, result in GOLDEN.values():
+        imported = replace(result, evidence=scrub(result.evidence))
+        assert classify(imported).id == classify(result).id, name
 
 
 @given(

@@ -25,7 +25,8 @@ _REAL_PATH = re.compile(
 _PACKAGE = re.compile(r".*/(?:site|dist)-packages/(.+)")
 _SOURCE_TREE = re.compile(
     r"/((?:llvm-project|torch-mlir/(?:lib|include)|(?:compiler|runtime)/(?:src|plugins)|"
-    r"onnxruntime/core)/.+\.(?:c|cc|cpp|h|inc))$"
+    r"onnxruntime/core|onnx/version_converter|include/(?:llvm|mlir|c\+\+))"
+    r"/.+\.(?:c|cc|cpp|h|inc))$"
 )
 _CERTAIN_ERROR = re.compile(
     r": error: |: [A-Z_]{7,}; |\bSIG[A-Z]{3,4}\b|crash backtrace|PrintStackTrace|#\d+ 0x[0-9a-f]{8}"
