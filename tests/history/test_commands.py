@@ -4,6 +4,7 @@ import pytest
 
 from runner.errors import InputError
 from tests.history.nights import EXPAND, write_night, write_nights
+from tests.support import failing, legalize_error, passing, write_snapshot
 from triage.history.choosing import diff_pair
 from triage.snapshots import list_snapshots
 
@@ -86,3 +87,12 @@ def test_check(workspace, triage, tmp_path):
     assert [row["case"] for row in verdict["blocking"]] == ["broken", "dropped"]
     first = triage("check", "--baseline", "previous", "--snapshot", "n1", "--json").json
     assert (first["passed"], first.keys()) == (True, verdict.keys())
+
+
+def test_a_grown_suite_does_not_bury_the_news(workspace, triage):
+    write_snapshot(workspace, "small", [passing("a")], day=0)
+    added = [failing(f"new{n}", legalize_error(f"Op{n}")) for n in range(11)]
+    write_snapshot(workspace, "large", [passing("a"), *added], day=1)
+    text = triage("diff").out
+    assert text.count("no result →") == 8 and "and 3 more" in text
+    assert triage("diff", "--full").out.count("no result →") == 11

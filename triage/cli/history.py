@@ -141,9 +141,9 @@ def check(
     """
     from triage.history.as_json import unjudged_json, verdict_json
     from triage.history.choosing import find_baseline, narrowed
-    from triage.snapshots import named_snapshot
     from triage.history.diff_text import verdict_lines
     from triage.history.gate import judge
+    from triage.snapshots import named_snapshot
 
     workspace = workspace_of(context)
     index = _open_index(workspace)

@@ -105,9 +105,13 @@ def _name(snapshot: Snapshot) -> str:
 def _case_sections(changes: list[CaseChange], limit: int) -> Iterator[str]:
     for heading, groups in _sections(changes):
         yield from ("", heading)
-        for description, members in groups:
+        # A suite that grows brings every known bucket with it, which would bury the news.
+        shown = limit if heading.startswith("Added") else len(groups)
+        for description, members in groups[:shown]:
             yield f"  {description}"
             yield f"    {len(members):,}: {_names([change.case for change in members], limit)}"
+        if rest := sum(len(members) for _, members in groups[shown:]):
+            yield f"  and {rest:,} more, which `triage diff --full` lists"
 
 
 def _sections(
