@@ -51,7 +51,7 @@ def prose(text: str) -> str:
         if quoted := re.fullmatch(r"`([^`]+)`([.,;:]?)", piece):
             pieces.append(code_span(quoted[1]) + quoted[2])
         else:
-            pieces += [word if _is_inert(word) else code_span(word) for word in piece.split()]
+            pieces += map(_inert, piece.split())
     pieces = [piece for piece in pieces if piece]
     if pieces and re.fullmatch(r"[-=]|\d+[.)]+\W?", pieces[0]):  # It would start a list or rule.
         pieces[0] = code_span(pieces[0])
@@ -97,5 +97,9 @@ def _longest_ticks(text: str) -> int:
     return max(map(len, re.findall(r"`+", text)), default=0)
 
 
-def _is_inert(word: str) -> bool:
-    return bool(_PLAIN_WORD.fullmatch(word)) and not _LINKED_WORD.search(word)
+def _inert(word: str) -> str:
+    if _PLAIN_WORD.fullmatch(word) and not _LINKED_WORD.search(word):
+        return word
+    # A full stop inside the span would be copied along with a flag or a path.
+    end = word[-1] if re.search(r"\w[.,;:]$", word) else ""
+    return code_span(word.removesuffix(end)) + end

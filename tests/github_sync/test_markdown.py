@@ -141,6 +141,7 @@ def test_prose_is_inert(text):
 def test_prose_leaves_plain_sentences_alone():
     sentence = "It's the old opset (9), so try `--opset 17`: 3.5% won't pass."
     assert markdown.prose(sentence) == sentence
+    assert markdown.prose("Ask @ada, or try --flag=false.") == "Ask `@ada`, or try `--flag=false`."
 
 
 @given(hostile)

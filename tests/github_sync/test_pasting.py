@@ -207,3 +207,13 @@ def test_advice_about_triages_options_goes_to_the_filer_not_into_the_issue(team)
     plan = team.draft("wrong values")
     assert f"before you file: {team.bucket('wrong values').advice}" in plan.notes
     assert "refback" not in plan.filings[0].body and "exit code" not in plan.filings[0].body
+
+
+@pytest.mark.parametrize(("original_nodes", "shown"), [(1, 1), (9, 2)])
+def test_a_model_that_could_not_be_cut_down_is_shown_once(team, original_nodes, shown):
+    result = recorded("onnx:node/a", "compile", ("compile", "iree-compile model.mlir"))
+    run = team.night([replace(result, evidence="error: out of range")])
+    run.case_folder("a").mkdir(parents=True)
+    (run.case_folder("a") / "model.mlir").write_text("module {}")
+    record(run, run.results["a"], Reproducer(1, original_nodes, mlir="module {}"))
+    assert team.draft("range").filings[0].body.count("module {}") == shown

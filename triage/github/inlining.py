@@ -17,7 +17,6 @@ from runner.results import Comparison
 T = TypeVar("T")
 
 MAX_INLINE = 9_000  # Characters, for all the commands together.
-WRITES_A_FILE = ("cat > ", "base64 -d > ")
 
 _IR = "model.mlir"
 _FLOATS = {"f16": "e", "f32": "f", "f64": "d"}
@@ -27,6 +26,10 @@ _CODES = {**_FLOATS, **_SIGNED, **{f"u{t}": c.upper() for t, c in _SIGNED.items(
 
 class NotInlineError(Exception):
     """The case's files are gone, or can't be written out in little room."""
+
+
+def carries_case(commands: Sequence[str]) -> bool:
+    return any(command.startswith(("cat > ", "base64 -d > ")) for command in commands)
 
 
 def model_file(folder: Path) -> str:

@@ -87,9 +87,8 @@ def matching_routes(
 
 
 def suggested_owners(
-    routes: Iterable[Route], layer: str, ops: Sequence[Iterable[str]] | str | None
+    routes: Iterable[Route], layer: str, ops: Sequence[Iterable[str]]
 ) -> tuple[str, ...]:
-    ops = [[ops or ""]] if ops is None or isinstance(ops, str) else ops
     return next((r.owners for r in matching_routes(routes, layer, ops) if r.owners), ())
 
 

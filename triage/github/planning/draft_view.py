@@ -5,7 +5,7 @@ import re
 from runner.results import Result, describe_exit
 from triage.buckets import Bucket, Failure
 from triage.buckets.facets import compare_facets
-from triage.github.inlining import small_files
+from triage.github.inlining import carries_case, small_files
 from triage.github.pasting import commands_to_paste
 from triage.github.views import DraftView, Reproducer, RunView
 from triage.investigate import findings
@@ -21,11 +21,13 @@ _FOR_TRIAGERS = re.compile(r"\btriage\b|--(?!iree-|mlir-)\w")  # Our commands an
 
 def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None) -> DraftView:
     """A `reproducer` that was given wins over one that `triage reduce` left."""
-    example = bucket.example
-    if not reproducer and (found := reproduced(bucket.failures)):
-        example, reproducer = found[0], _pasted(found[1], snapshot)
+    example, small = (not reproducer and reproduced(bucket.failures)) or (bucket.example, None)
     assert example, "only a bucket with failures is filed"
     result = example.result
+    commands = tuple(commands_to_paste(result, snapshot.case_folder(result.case)))
+    # A model that could not be cut down needs showing only once.
+    if small and not (small.nodes == small.original_nodes and carries_case(commands)):
+        reproducer = _pasted(small, snapshot)
     return DraftView(
         title=bucket.title,
         run=RunView.of(snapshot),
@@ -37,7 +39,7 @@ def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None
         ending=_ending(result),
         error=_error(example),
         log=result.evidence.strip("\n"),
-        commands=tuple(commands_to_paste(result, snapshot.case_folder(result.case))),
+        commands=commands,
         model=_model(result),
         shared=compare_facets(bucket.failures).describe_shared(),
         advice="" if _FOR_TRIAGERS.search(bucket.advice) else bucket.advice,

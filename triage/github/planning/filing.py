@@ -9,7 +9,7 @@ from triage.github.client import Client
 from triage.github.errors import GitHubError, RegionError
 from triage.github.feeds import Feed
 from triage.github.finding import find_filed, find_lookalikes
-from triage.github.inlining import WRITES_A_FILE
+from triage.github.inlining import carries_case
 from triage.github.lifecycle import standings
 from triage.github.pasting import OUR_TOOL
 from triage.github.plan import Filing, Lookalike
@@ -105,7 +105,7 @@ def plan_unasked_filings(context: Context, client: Client) -> None:
 
 
 def _what_maintainers_lack(draft: DraftView) -> str:
-    if draft.reproducer or any(command.startswith(WRITES_A_FILE) for command in draft.commands):
+    if draft.reproducer or carries_case(draft.commands):
         return ""
     reduce = f"`triage reduce {shlex.quote(draft.case)}`"
     if draft.source and is_local(draft.source):
