@@ -197,32 +197,36 @@ def show(name: str, cost: Cost, remark: str = "") -> None:
     print(f"  {name:<44} wall {cost.wall * 1e3:6.0f} ms   CPU {cost.cpu * 1e3:6.0f} ms   {remark}")
 
 
+def ratios(cost: Cost, base: Cost) -> str:
+    return f"{cost.wall / base.wall:.2f}× wall, {cost.cpu / base.cpu:.2f}× CPU"
+
+
 def judge(name: str, cost: Cost, base: Cost, limit: float) -> bool:
     met = cost.wall <= limit * base.wall
-    ratios = f"{cost.wall / base.wall:.2f}× wall, {cost.cpu / base.cpu:.2f}× CPU"
-    show(name, cost, f"{ratios}: {'met' if met else 'MISSED'}")
+    show(name, cost, f"{ratios(cost, base)}: {'met' if met else 'MISSED'}")
     return met
 
 
 def first_paint(workspace: Workspace, repeats: int) -> list[bool]:
-    print("First paint, medians (target: at most 2.5× an empty app)")
-    empty, warm, frame, cold = [], [], [], []
+    """A snapshot this large is read after the first paint, so the wait for it is shown too."""
+    print("Starting, medians (target: first paint at most 2.5× an empty app's)")
+    empty, frame, warm, cold = [], [], [], []
     for _ in range(repeats):
         with Terminal(sys.executable, "-c", EMPTY_APP) as terminal:
             empty.append(terminal.until("READY"))
         with Terminal(TRIAGE, "-C", workspace.root) as terminal:
+            frame.append(terminal.until("Reading night"))
             warm.append(terminal.until("1,000 buckets"))
         for kept in (workspace.state / "signatures").iterdir():
             kept.unlink()
         with Terminal(TRIAGE, "-C", workspace.root) as terminal:
-            frame.append(terminal.until("Reading night"))
             cold.append(terminal.until("1,000 buckets"))
     base = median(empty)
     show("an empty Textual app", base)
-    met = [judge("triage, with its buckets", median(warm), base, 2.5)]
-    met.append(judge("a snapshot never classified here: the frame", median(frame), base, 2.5))
-    show("  and its buckets", median(cold))
-    return met
+    met = judge("first paint: the frame", median(frame), base, 2.5)
+    for name, costs in (("its buckets", warm), ("its buckets, if never classified here", cold)):
+        show(name, median(costs), ratios(median(costs), base))
+    return [met]
 
 
 def typed(terminal: Terminal, texts: tuple[str, ...]) -> list[Cost]:

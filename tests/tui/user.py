@@ -66,6 +66,8 @@ class User:
         await self.pilot.pause(0)
         await self.until(lambda: not (self.app.busy or self.app.session.stale))
         await self.pilot.pause(0)
+        await self.until(lambda: not self.app.busy)
+        await self.pilot.pause(0)
 
     async def click(self, text, **options):
         await self.until(lambda: text in self.screen, repr(text))

@@ -150,4 +150,7 @@ def _effort(failure: Failure) -> tuple[bool, int]:
 
 def _tally(values: Iterable[T]) -> dict[T, int]:
     """Commonest first."""
-    return dict(Counter(values).most_common())
+    listed = list(values)
+    if listed and listed.count(listed[0]) == len(listed):  # Nearly always, and much quicker.
+        return {listed[0]: len(listed)}
+    return dict(Counter(listed).most_common())

@@ -72,8 +72,13 @@ def facet_fields(bucket: Bucket) -> list[tuple[str, str]]:
 def reasons(board: Board, bucket: Bucket) -> list[str]:
     """Why a bucket's failures are together: a line for each way in."""
     cases: dict[tuple[str, str], list[str]] = {}
+    settled: dict[str, str] = {}  # By signature, where that alone decides.
     for failure in bucket.failures:
-        cases.setdefault((failure.signature.id, board.why(failure)), []).append(failure.result.case)
+        if (why := settled.get(failure.signature.id)) is None:
+            why = board.why(failure)
+            if board.sorter.signature_decides(failure):
+                settled[failure.signature.id] = why
+        cases.setdefault((failure.signature.id, why), []).append(failure.result.case)
     lines = []
     for (_, why), names in sorted(cases.items(), key=lambda item: -len(item[1])):
         title = board.failures[names[0]].signature.title

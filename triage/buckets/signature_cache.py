@@ -12,7 +12,6 @@ import classifiers
 from classifiers.signature import Signature
 from runner.files import write_atomic
 from triage.snapshots import Snapshot
-from triage.snapshots.snapshot import RESULTS_FILE
 from triage.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -41,14 +40,6 @@ def signatures_of(snapshot: Snapshot) -> list[Signature]:
     with suppress(OSError):  # A workspace that can't be written to is only slower.
         _keep(snapshot, path, signatures)
     return signatures
-
-
-def opens_quickly(snapshot: Snapshot) -> bool:
-    """A guess that reads no results: it is small, or has been classified before."""
-    with suppress(OSError):
-        if (snapshot.folder / RESULTS_FILE).stat().st_size > WORTH_KEEPING * 4096:
-            return any(_folder(snapshot).glob(f"{_name(snapshot)}-*"))
-    return True
 
 
 def _keep(snapshot: Snapshot, path: Path, signatures: list[Signature]) -> None:

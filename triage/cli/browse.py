@@ -25,6 +25,7 @@ from triage.investigate.blocker_ranking import rank_buckets
 from triage.issue_map.github_schema import one_of
 from triage.issue_map.model import parse_layer
 from triage.snapshots import find_snapshot, list_snapshots
+from triage.snapshots.snapshot import INFO_FILE
 from triage.text import FIRST_STEPS, one_line, plural, some
 from triage.workspace import Workspace
 
@@ -39,7 +40,7 @@ StageOption = Annotated[
 
 def open_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> None:
     """The TUI on a terminal; else the funnel and the buckets."""
-    if snapshot_id is None and not list_snapshots(workspace):
+    if snapshot_id is None and not any(workspace.snapshots.glob(f"*/{INFO_FILE}")):
         issue_map.load(workspace)
         echo(f"No snapshots in {workspace.root} yet.\n\n{FIRST_STEPS}")
     elif sys.stdin.isatty() and sys.stdout.isatty():

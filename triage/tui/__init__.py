@@ -16,12 +16,15 @@ def launch(workspace: Workspace, snapshot_id: str | None) -> None:
     session = Session(workspace, snapshot_id)
     if session.opens_quickly:
         session.refresh()
-    app = TriageApp(session)
-    gc.freeze()
-    gc.set_threshold(20_000)
-    gc.enable()
+    app = TriageApp(session, when_read=_collect_again)
     # A key press waits this long, several times over, whenever history is being read.
     sys.setswitchinterval(0.0005)
     app.run()
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+def _collect_again() -> None:
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()

@@ -36,8 +36,10 @@ class TriageApp(OrderedKeysApp):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (44, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, when_read: Callable[[], None] = lambda: None) -> None:
+        """`when_read` is called once the first snapshot is on the screen, or has failed to be."""
         super().__init__()
+        self._when_read = when_read
         if self.no_color:
             self._filters[:] = [NoColor()]  # Textual's own answer is shades of grey.
         for one in theme.themes():
@@ -60,7 +62,6 @@ class TriageApp(OrderedKeysApp):
         root = logging.getLogger()
         self._handlers, root.handlers = root.handlers, [_NoticeHandler(self)]
         self.set_interval(POLL_SECONDS, self._poll)
-        self.call_after_refresh(self._poll)
 
     async def on_unmount(self) -> None:
         await in_thread(self.jobs.close)
@@ -77,11 +78,12 @@ class TriageApp(OrderedKeysApp):
         if self._awaited:
             await asyncio.wait(self._awaited, timeout=_KEYS_WAIT_SECONDS)
 
-    def work(self, job: Callable[[], T], then: Callable[[T], object]) -> None:
+    def work(self, job: Callable[[], T], then: Callable[[T], object]) -> asyncio.Task[None]:
         """Run `job` in a thread, after those asked for before. The next key waits for it."""
         task = asyncio.create_task(self._work(job, then))
         self._awaited.add(task)
         task.add_done_callback(self._awaited.discard)
+        return task
 
     def soon(self, action: Callable[[], object]) -> None:
         """From any thread."""
@@ -107,6 +109,10 @@ class TriageApp(OrderedKeysApp):
             text = printable(text if len(text) < _LONGEST_NOTICE else f"{text[:_LONGEST_NOTICE]}…")
             seconds = (3 if severity == "information" else 5) + len(text) / 30
             self.notify(text, severity=severity, timeout=seconds, markup=False)
+
+    def begin(self) -> None:
+        """After the first paint. Keys that are typed meanwhile wait for the snapshot."""
+        self.work(lambda: "", self.tell).add_done_callback(lambda _: self._when_read())
 
     def _poll(self) -> None:
         with self.guard():
@@ -138,6 +144,9 @@ class _NoticeHandler(logging.Handler):
     def __init__(self, app: TriageApp) -> None:
         super().__init__(logging.WARNING)
         self._app = app
+        self._told: set[str] = set()  # A damaged file is met again at every reading.
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._app.soon(lambda: self._app.tell(record.getMessage(), "warning"))
+        if (text := record.getMessage()) not in self._told:
+            self._told.add(text)
+            self._app.soon(lambda: self._app.tell(text, "warning"))

@@ -40,6 +40,7 @@ class OrderedKeysApp(App[None]):
     async def _deliver_keys(self) -> None:
         while True:
             event = await self._keys.get()
+            await self.effects_done()
             self.call_later(super().on_event, event)
             await _caught_up(self)
             # Once for the key to bubble up to its binding, and again for what that posts.

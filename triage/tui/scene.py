@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from triage.suggestions import Suggestion
 
 _NO_PAST = Past()
+_FEW_RUNS = 4  # Read too soon to be worth a line of progress.
 
 
 class Questions:
@@ -62,7 +63,7 @@ class Questions:
         from triage.history.index import open_index
 
         def progress(done: int, total: int) -> None:
-            report(f"reading history {done:,}/{total:,}")
+            report(f"reading history {done:,}/{total:,}" if total > _FEW_RUNS else "")
 
         return open_index(self.workspace, state.board.issue_map, state.snapshots, progress)
 
@@ -129,7 +130,6 @@ class Scene:
             from triage.buckets.lookup import Lookup
             from triage.suggestions import suggest
 
-            report("training the classifier")
             yield suggest(Lookup(self.questions.workspace, named))
 
         return self.questions.suggestions.ask(snapshot.id, self.state.edition, work)

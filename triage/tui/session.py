@@ -1,5 +1,6 @@
 """What the interface is looking at, kept in step with the files. It knows nothing of Textual."""
 
+import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +10,6 @@ from pathlib import Path
 from runner.errors import TriageError
 from triage import issue_map
 from triage.buckets.board import Board
-from triage.buckets.signature_cache import opens_quickly
 from triage.github.known import IssueState, known_issues, known_issues_path
 from triage.investigate.findings import FINDINGS_FILE
 from triage.issue_map import Edit, IssueMap, IssueRef
@@ -18,6 +18,7 @@ from triage.snapshots.snapshot import INFO_FILE, RESULTS_FILE
 from triage.workspace import ISSUE_MAP, Workspace
 
 _SNAPSHOT_FILES = (INFO_FILE, RESULTS_FILE, FINDINGS_FILE)
+_QUICK_BYTES = 2**20  # Larger results are read after the first paint.
 _REST = 4  # A growing run is left alone for this many times as long as it took to read.
 
 Stamp = tuple[int, ...]
@@ -53,7 +54,8 @@ class Session:
 
     @property
     def opens_quickly(self) -> bool:
-        return self.snapshot is None or opens_quickly(self.snapshot)
+        stamp = _stamp(self.snapshot.folder / RESULTS_FILE) if self.snapshot else ()
+        return not stamp or stamp[1] < _QUICK_BYTES
 
     @property
     def stale(self) -> bool:
@@ -122,7 +124,8 @@ class Session:
         # A run makes its folder before its description, and rewrites that when it ends.
         settled = {snapshot.id for snapshot in snapshots if snapshot.info.finished}
         with suppress(OSError):
-            unsettled = [f / INFO_FILE for f in folder.iterdir() if f.name not in settled]
+            names = [entry.name for entry in os.scandir(folder) if entry.is_dir()]
+            unsettled = [folder / name / INFO_FILE for name in names if name not in settled]
             seen |= {path: _stamp(path) for path in unsettled}
             if any(self._list_seen.get(path) != seen[path] for path in unsettled):
                 snapshots = list_snapshots(self.workspace)  # One may have changed just now.

@@ -1,6 +1,7 @@
 """The pages about a bucket."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from textual.geometry import Size
@@ -36,6 +37,17 @@ def bucket_page(subject: Subject, size: Size) -> Iterator[Line]:
     if bucket is None:
         yield [(_NO_BUCKET, "quiet")]
         return
+    current = scene.by_id.get(bucket.id) is bucket
+    yield from _current(scene, bucket.id, width) if current else _described(scene, bucket, width)
+
+
+@lru_cache(maxsize=4)
+def _current(scene: Scene, bucket_id: str, width: int) -> list[Line]:
+    """Kept, since it looks at every failure, and is drawn again for each case and each letter."""
+    return list(_described(scene, scene.by_id[bucket_id], width))
+
+
+def _described(scene: Scene, bucket: Bucket, width: int) -> Iterator[Line]:
     yield from wrapped(bucket.title, width, "strong")
     yield from fields(_bucket_fields(scene, bucket), width)
     if facets := [field for field in describe.facet_fields(bucket) if field[1]]:

@@ -65,7 +65,7 @@ class BoardScreen(Screen[None]):
         self.cases = CaseTable()
         self.detail, self.about = Pager(id="detail"), Pager(id="about")
         self.filter = FilterBar()
-        self._painted = False
+        self._asking = False
         self._place: object = None  # What the detail pane is about.
         self._connect()
 
@@ -94,12 +94,10 @@ class BoardScreen(Screen[None]):
     def on_mount(self) -> None:
         with self.triage.guard():
             self.show_session()
-        self.call_after_refresh(self._begin_asking)
+        self.call_after_refresh(self._painted)
 
-    def _begin_asking(self) -> None:
-        """Only after the first paint, which reading history would hold up."""
-        self._painted = True
-        self.triage.soon(self.show_session)
+    def _painted(self) -> None:
+        self.triage.begin()
         self.show_tabs()
 
     def on_resize(self) -> None:
@@ -163,13 +161,20 @@ class BoardScreen(Screen[None]):
         """Catch up with the session, and with whatever answers have come."""
         session, before = self.triage.session, self.scene
         state, questions = session.state, self.triage.questions
-        self.scene = questions.scene(state, before, ask=self._painted) if state else None
+        self.scene = questions.scene(state, before, ask=self._asking) if state else None
         scene, problem = self.scene, session.problem
         if scene is not before:
             self.marked &= scene.by_id.keys() if scene else set()
         self.header.show(lambda width: header_lines(scene, problem, width))
         self.show_list()
         self.show_progress()
+        if scene and not self._asking:
+            self.call_after_refresh(self._begin_asking)
+
+    def _begin_asking(self) -> None:
+        """Only once the buckets are drawn, which reading history would hold up."""
+        self._asking = True
+        self.triage.soon(self.show_session)
 
     def show_list(self, *, stay: bool = True) -> None:
         """With `stay`, the cursor keeps its place in the list if its row has gone."""

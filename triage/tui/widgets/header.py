@@ -20,6 +20,8 @@ def header_lines(scene: Scene | None, problem: str, width: int) -> list[Line]:
         gap = width - cells_of(run) - cells_of(counts)
         lines = [[*run, (" " * gap, ""), *counts]]
         if gap < 2:
+            if cells_of(counts) > width:
+                counts = [(text.replace(" → ", "  "), tone) for text, tone in counts]
             lines = [fitted(run, width), *folded(counts, width, 2)]
     for warning in _warnings(scene, problem):
         lines += wrapped(f"! {one_line(warning)}", width, "bad strong", most=2)
