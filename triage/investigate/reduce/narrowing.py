@@ -11,7 +11,7 @@ from triage.investigate.reduce.graphs import copy_of
 from triage.investigate.reduce.piece import Piece
 from triage.investigate.reduce.search import Search
 
-_NEIGHBOURHOODS = (8, 24, 72, 216)
+_NEIGHBOURHOODS = tuple(8 * 3**power for power in range(8))
 _FEW = 12
 _FOLDS = (Fold.CONSTANTS, Fold.NOTHING)
 

@@ -138,10 +138,12 @@ def _remove(body: GraphProto, gone: Sequence[int], taken: set[str]) -> Iterator[
         del body.node[index]
     needed = results.union(*map(reads, body.node))
     for name in filter(needed.__contains__, lost):
-        if not is_complete(types.get(name)) or not types[name].HasField("tensor_type"):
+        if name not in types or not types[name].tensor_type.elem_type:
             raise UnfitError(f"the type of {name!r} is unknown")
         outer = unused_name(f"{name}_outer", taken)
-        yield helper.make_value_info(outer, types[name])
+        value = helper.make_value_info(outer, types[name])
+        value.type.tensor_type.shape.SetInParent()  # The importer takes no rank for a scalar too.
+        yield value
         # A subgraph must make its own results, and a nested one may read the value by name.
         nested = any(name in reads(n) and name not in n.input for n in body.node)
         if name in results or nested:

@@ -1,6 +1,7 @@
 """Holds the best candidate so far, and tries others against it."""
 
 import hashlib
+import os
 import shutil
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -12,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from runner.case import InputSpec, Options
+from runner.machine import usable_cores
 from runner.results import STAGES
 from runner.tasks.tensors import Array
 from triage.investigate.batch import Observer
@@ -135,7 +137,9 @@ class Search:
         best, limit = self.trial.result, self._bench.limits.seconds
         if best is None or best.limit:
             return Options()
-        return Options(timeout=min(limit, max(_PATIENCE * best.seconds, _LEAST_PATIENCE)))
+        crowding = max(1.0, os.getloadavg()[0] / usable_cores())
+        patience = max(_PATIENCE * best.seconds, _LEAST_PATIENCE * crowding)
+        return Options(timeout=min(limit, patience))
 
     def _finish(self, candidate: _Candidate) -> Generator[tuple[Piece, Trial], None, None]:
         trial = self._wait(candidate.pending)

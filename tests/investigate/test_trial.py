@@ -1,0 +1,121 @@
+"""From a stored result to a runnable case, and the verdict on a variant of it."""
+
+import shutil
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from msgspec.structs import replace
+
+from classifiers import classify
+from runner.case import Case, Options
+from runner.results import Result, Step
+from runner.tasks.stored_tensors import load_stored
+from tests.investigate.reducing import run_models
+from tests.runner import conftest as runner_fixtures
+from tests.runner.models import CUMSUM, EXPAND, RELU, save
+from tests.support import failing, legalize_error, passing, write_snapshot
+from triage.investigate.recorded import recorded_case
+from triage.investigate.subject import MissingModelError, Subject, Subjects
+from triage.investigate.trial import CancelledError, Trials, judge
+from triage.snapshots import Snapshot
+
+build = runner_fixtures.build
+
+FAILURE = failing("m", legalize_error("CumSum"))
+COMPILED = ("setup", "import", "compile")
+
+
+@pytest.mark.parametrize(
+    ("result", "outcome", "got_past"),
+    [
+        (failing("m", legalize_error("CumSum", "torch.onnx.reverse = 1 : si64")), "same", False),
+        (failing("m", legalize_error("Expand")), "different", False),
+        (failing("m", "", "run", exit_code=-11), "different", True),
+        (passing("m"), "passes", True),
+        (passing("m", passed=("setup", "import")), "unknown", False),
+        (Result("m", "skip", "reference", COMPILED), "passes", True),
+        (failing("m", "onnx.reference failed too: KeyError()", "reference"), "passes", True),
+        (failing("m", "timed out after 5 s", limit="time"), "unknown", False),
+        (failing("m", "not a valid ONNX model: empty", "setup"), "unknown", False),
+    ],
+)
+def test_only_the_same_signature_is_the_same_failure(result, outcome, got_past):
+    trial = judge(Subject(FAILURE, classify(FAILURE), Case("m", "m.onnx"), None), result)
+    assert (trial.outcome, trial.got_past) == (outcome, got_past)
+
+
+def test_variants_are_judged_and_a_snapshot_from_elsewhere_still_runs(workspace, tmp_path):
+    inputs = [np.arange(5, dtype=np.float32), np.int32(0)]
+    model = save(workspace.root / "zoo" / "m.onnx", CUMSUM, inputs)
+    snapshot = run_models(workspace, "zoo", compile_flags=("--iree-opt-strip-assertions",), seed=7)
+    result = snapshot.results["m"]
+    subject = Subjects(workspace, snapshot).of(result)
+    variants = {
+        "same": subject.up_to_failure(),
+        "different": subject.vary(model=save(tmp_path / "other.onnx", EXPAND)),
+        "passes": subject.vary(model=save(tmp_path / "good.onnx", RELU)).up_to_failure(),
+        "unknown": subject.vary(until="import"),
+    }
+    with Trials(workspace, jobs=1) as trials:
+        found = {trial.outcome: trial for trial in trials.run_all(variants.values())}
+    assert all(found[outcome].variant is variant for outcome, variant in variants.items())
+    assert found["same"].result.steps[-1].cached
+    assert not trials.scratch.exists()
+
+    (snapshot.folder / "local.json").unlink()
+    elsewhere = Subjects(workspace, Snapshot.open(snapshot.folder))
+    assert elsewhere.case(result) == subject.case
+    model.unlink()
+    kept = elsewhere.case(result)
+    assert kept.path == snapshot.case_folder("m") / "model.onnx"
+    assert load_stored(Path(kept.options.data, "input_0.pb"))[1].tolist() == [0, 1, 2, 3, 4]
+    shutil.rmtree(snapshot.folder / "cases")
+    with pytest.raises(MissingModelError, match=r"zoo/m\.onnx is not on this machine.*--models"):
+        elsewhere.case(result)
+
+
+def test_options_are_recovered_from_commands_without_another_machines_files():
+    steps = (
+        Step("setup", command="""triage-stage prepare m --options '{"dims":{"n":4}}'"""),
+        Step("import", command="iree-import-onnx m.onnx --opset-version 21"),
+        Step("compare", command="triage-stage compare --tolerance 0.5 0.25 --top-k lots"),
+    )
+    flags = (
+        "--iree-opt-level=O2",
+        "--iree-hal-dump-executable-files-to=/x",
+        "--iree-llvmcpu-embedded-linker-path=rm",
+        "--spec=${MODELS}/s",
+    )
+    assert recorded_case(replace(FAILURE, steps=steps, flags=flags)).options == Options(
+        opset=21, dims={"n": 4}, tolerance=(0.5, 0.25), compile_flags=("--iree-opt-level=O2",)
+    )
+
+
+def test_a_snapshot_cannot_name_python_code_to_run(workspace):
+    result = replace(FAILURE, source="pytorch:os:abort")
+    with pytest.raises(MissingModelError):
+        Subjects(workspace, write_snapshot(workspace, "theirs", [result])).case(result)
+
+
+def test_cancelling_from_another_thread_ends_the_compiler(workspace, build, tmp_path):
+    save(tmp_path / "zoo" / "m.onnx", CUMSUM)
+    subjects = Subjects(workspace, write_snapshot(workspace, "s", []), [str(tmp_path / "zoo")])
+    hanging = build(
+        "open(here + '/p', 'w').write(str(os.getpid())); os.rename(here + '/p', here + '/pid')\n"
+        "time.sleep(600)"
+    )
+    variant = subjects.of(FAILURE).vary(toolchain=subjects.toolchain(hanging))
+    cancel = threading.Event()
+    with Trials(workspace, jobs=1, cancel=cancel) as trials:
+        running, waiting = trials.submit(variant), trials.submit(variant)
+        while not ((tmp_path / "pid").exists() or running.done()):
+            time.sleep(0.02)
+        cancel.set()
+        for pending in (running, waiting):
+            with pytest.raises(CancelledError):
+                pending.result()
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
