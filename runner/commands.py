@@ -8,6 +8,7 @@ import sysconfig
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from runner.files import storable
 from runner.machine import user_cache
 
 CASE = "${CASE}"
@@ -17,6 +18,7 @@ IN_CASE_FOLDER = f"cd {CASE} && "
 _PLACEHOLDER = re.compile(r"""'[^']*'|"'"|\$\{([A-Z_0-9]+)\}""")
 _TOOL_FOLDER = re.compile(r"^\$\{[A-Z_0-9]+\}(?:[^\s']|'[^']*')*/(?=[\w.-]+'?(?: |$))")
 _PATH_IN_WORD = re.compile(r"((?:[^/]*[=@])?)(/.*)", re.DOTALL)
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
 _PYTHON_FOLDER = re.compile(r"\$\{\w+\}[^\s\"']*/(site-packages|dist-packages|python3\.\d+)/")
 
 
@@ -67,12 +69,16 @@ class Folders:
 
     def shell(self, words: Iterable[str]) -> str:
         """Words as shell text."""
-        return " ".join(map(self._shell_word, words))
+        # A byte that is not UTF-8 stands inside quotes, which `printf` has to step out of.
+        return _RAW_BYTE.sub(
+            lambda byte: f"'$(printf '\\{ord(byte[0]) & 0xFF:o}')'",
+            " ".join(map(self._shell_word, words)),
+        )
 
     def text(self, text: str) -> str:
         """A log or a flag without the folders of this machine."""
         text = self._folder.sub(lambda match: f"${{{self._names[match[1]]}}}", text)
-        return _PYTHON_FOLDER.sub(r"\1/", text.replace("${TRIAGE}/", ""))
+        return storable(_PYTHON_FOLDER.sub(r"\1/", text.replace("${TRIAGE}/", "")))
 
     def covers(self, path: Path) -> bool:
         return self._folder.match(str(path)) is not None

@@ -36,6 +36,11 @@ def decode_text(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def storable(text: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which JSON can't."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     """A file's bytes, or an `InputError` that says why not."""
     try:

@@ -24,7 +24,11 @@ def hash_file(path: Path | str) -> str:
 
 
 def hash_parts(*parts: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str)).hexdigest()
+    try:
+        data = msgspec.json.encode(parts, enc_hook=str)
+    except UnicodeEncodeError:  # A path that is not UTF-8.
+        data = ascii(parts).encode()
+    return hashlib.sha256(data).hexdigest()
 
 
 def stamp(path: Path | str) -> Stamp:

@@ -119,7 +119,7 @@ class JobRunner:
         ending = self._launcher.run(job.tool, job.args, cwd, cwd / _SCRATCH_LOG, self.limits)
         log = (cwd / _SCRATCH_LOG).read_bytes()
         (cwd / _SCRATCH_LOG).unlink()
-        if ending.exit_code and _disk_is_full(log, cwd):
+        if _disk_is_full(log if ending.exit_code else b"", cwd):
             # Not the case's fault: stop, and let `--resume` run it again.
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(cwd))
         files = {
@@ -134,8 +134,8 @@ class JobRunner:
 
 
 def files_named_by(flags: tuple[str, ...]) -> list[Path]:
-    """The absolute paths in flags like `--spec=/a/b.mlir` or `--parameters=scope=/a/b.irpa`."""
-    found = (re.search(r"^[^/]*[=@](/.*)", flag) for flag in flags)
+    """The absolute paths in flags like `--spec=/a/b.mlir@main` or `--parameters=x=/a/b.irpa`."""
+    found = (re.search(r"^[^/]*[=@](/.*?)(@\w+)?$", flag) for flag in flags)
     return [Path(match[1]) for match in found if match]
 
 
@@ -152,5 +152,6 @@ def _repeatable(job: Job, outcome: Outcome) -> bool:
 
 
 def _disk_is_full(log: bytes, folder: Path) -> bool:
-    # Either sign is enough: a tool may die without a word, or free the space as it gives up.
+    # Either sign is enough: a tool may cut a file short without a word, even exiting with 0, or
+    # free the space as it gives up.
     return shutil.disk_usage(folder).free < _NEARLY_FULL or _DISK_FULL.search(log) is not None

@@ -37,6 +37,7 @@ class Output(Struct, frozen=True):
     name: str
     dtype: str
     random: bool = False  # Only its shape and type can be checked.
+    declared: tuple[int | str, ...] | None = None  # Its shape in the model; names are dynamic.
 
 
 class Manifest(Struct, frozen=True):
@@ -45,6 +46,7 @@ class Manifest(Struct, frozen=True):
     inputs: tuple[Tensor, ...] = ()
     input_types: tuple[str, ...] = ()  # The model's own; a compile flag may narrow `inputs`.
     outputs: tuple[Output, ...] = ()
+    function: str = ""  # The graph's name, which the compiled function has too.
     generated: bool = False  # Some input was made up rather than stored.
     unfeedable: str = ""  # Why the case can't be run, if it can't.
 

@@ -65,16 +65,15 @@ def _go_through_stages(attempt: Attempt) -> Result:
             continue
         if not settings.reaches(stage):
             return attempt.result("pass", reason=f"stopped after {attempt.passed[-1]}")
-        if stage == "reference" and settings.reaches("run") and not settings.devices:
-            device = settings.target.device
-            lacking = f"no {device} device here" if device else "the target names no device"
-            return attempt.result("pass", reason=f"compiled but not executed: {lacking}")
+        if stage == "reference" and settings.reaches("run") and (lack := settings.lacking_device):
+            return attempt.result("pass", reason=f"compiled but not executed: {lack}")
         try:
             perform(attempt)
         except EndedError as ended:
             return ended.result
         attempt.passed.append(stage)
-    return attempt.result("pass")
+    random = any(output.random for output in attempt.manifest.outputs)
+    return attempt.result("pass", reason="random values were not compared" if random else "")
 
 
 def _outcome(result: Result) -> object:

@@ -49,6 +49,14 @@ class Settings:
             return "host"
         return self.toolchain.devices(driver) if driver else ""
 
+    @property
+    def lacking_device(self) -> str:
+        """Why cases can't be executed; empty when they can."""
+        if self.devices:
+            return ""
+        device = self.target.device
+        return f"no {device} device here" if device else "the target names no device"
+
     def versions(self) -> dict[str, str]:
         route = self.route
         return self.toolchain.versions(iree=route != "refback", torch_mlir=route != "iree")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
 from runner.errors import InputError
+from runner.files import storable
 
 
 def find_models(pattern: str, base: Path) -> list[Path]:
@@ -50,13 +51,21 @@ def models_below(root: Path) -> Iterator[Path]:
 def case_names(models: Sequence[PurePath]) -> list[str]:
     """`NAME` for `NAME/model.onnx` or `NAME.onnx`, after as many folders as make it unique."""
     parts = [_name_parts(model) for model in models]
+    # No folder tells `x.onnx` from `x/model.onnx`, so those keep their files' names.
+    twins = Counter(parts)
+    parts = [
+        (*p[:-1], f"{p[-1]}/{m.name}" if m.name.lower() == "model.onnx" else m.name)
+        if twins[p] > 1
+        else p
+        for p, m in zip(parts, models, strict=True)
+    ]
     depths = [1] * len(parts)
     while True:
         names = ["/".join(p[-depth:]) for p, depth in zip(parts, depths, strict=True)]
         counts = Counter(names)
         clashing = [i for i, n in enumerate(names) if counts[n] > 1 and depths[i] < len(parts[i])]
         if not clashing:
-            return [name.encode(errors="backslashreplace").decode() for name in names]
+            return [storable(name) for name in names]
         for index in clashing:
             depths[index] += 1
 

@@ -1,6 +1,7 @@
 """Reading a suite file into cases."""
 
 import logging
+import math
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -72,6 +73,8 @@ def anchored(options: OptionsT, base: Path) -> OptionsT:
     if options.memory_limit is not None:
         parse_size(options.memory_limit)
     for name, spec in options.inputs.items():
+        if not _finite([spec.range, spec.value]):
+            raise InputError(f"input {name!r}: give inf or nan in a `file`")
         if spec.range and spec.range[0] > spec.range[1]:
             raise InputError(f"input {name!r}: its range must go from low to high")
     inputs = {
@@ -81,10 +84,16 @@ def anchored(options: OptionsT, base: Path) -> OptionsT:
     return replace(_anchor_flags(options, base), data=_existing(options.data, base), inputs=inputs)
 
 
+def _finite(value: object) -> bool:
+    """Options reach a stage as JSON, which would turn any other number into null."""
+    if isinstance(value, list | tuple):
+        return all(map(_finite, value))
+    return not isinstance(value, float) or math.isfinite(value)
+
+
 def _entry_cases(entry: Entry, base: Path, observer: SourceObserver) -> list[Case]:
     source = entry.source.strip()
-    if is_local(source) and not (base / source).exists():
-        source = source.replace("\\", "/")
+    source = _as_on_this_system(source, base) if is_local(source) else source
     sha256 = entry.sha256 and entry.sha256.strip().lower().removeprefix("sha256:")
     if (sha256 or entry.file) and not is_url(source):
         raise InputError("`sha256` and `file` are only for URLs")
@@ -107,22 +116,39 @@ def _entry_cases(entry: Entry, base: Path, observer: SourceObserver) -> list[Cas
     ]
 
 
+def _as_on_this_system(path: str, base: Path) -> str:
+    return path if (base / path).exists() else path.replace("\\", "/")
+
+
 def _existing(path: str | None, base: Path) -> str | None:
     if path is None:
         return None
-    full = base / Path(path).expanduser()
+    full = base / Path(_as_on_this_system(path, base)).expanduser()
     if not full.exists():
         raise InputError(f"{path}: no such file or folder")
     return str(full.resolve())
 
 
+def _one_to_a_word(typed: Iterable[str]) -> list[str]:
+    """Flags as `--name=value`, however they were copied from a command line."""
+    flags: list[str] = []
+    for word in (word for text in typed for word in re.split(r"\s+(?=--\w)", text.strip())):
+        if flags and re.fullmatch(r"--[\w-]+", flags[-1]) and re.match(r"[^-@]", word):
+            flags[-1] += f"={word}"
+        elif word:
+            flags.append(re.sub(r"^(--[\w-]+)\s+(?![-@\s])", r"\1=", word))
+    return flags
+
+
 def _anchor_flags(holder: FlagsT, base: Path) -> FlagsT:
     def anchor(flag: str) -> str:
         # Only what looks like a file and is one: a value such as `host` must stay as it is.
-        match = re.fullmatch(r"(.*[=@])([^=@]*[./][^=@]*)", flag)
+        match = re.fullmatch(r"(.*[=@])([^=@]*[./][^=@]*)(@\w+)?", flag)
         if match and len(match[2]) < 250 and (base / match[2]).is_file():
-            return f"{match[1]}{(base / match[2]).resolve()}"
+            return f"{match[1]}{(base / match[2]).resolve()}{match[3] or ''}"
         return flag
 
-    flags = {name: tuple(map(anchor, getattr(holder, name))) for name in FLAG_FIELDS}
+    flags = {
+        name: tuple(map(anchor, _one_to_a_word(getattr(holder, name)))) for name in FLAG_FIELDS
+    }
     return replace(holder, **flags)

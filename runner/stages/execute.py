@@ -14,6 +14,9 @@ def run(attempt: Attempt) -> None:
     else:
         tool = attempt.toolchain.iree_run_module
         args = [f"--module={MODULE}", f"--device={settings.target.device}"]
+        # Left to choose, the tool passes over such names as internal ones.
+        if manifest.function.startswith("__") or "$" in manifest.function:
+            args.append(f"--function={manifest.function}")
         if PARAMETERS in attempt.folder.digests:
             args.append(f"--parameters=model={PARAMETERS}")
         args += [*settings.target.run_flags, *attempt.options.run_flags]

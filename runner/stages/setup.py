@@ -45,7 +45,7 @@ def prepare(
         given = [Path(spec.file) for spec in options.inputs.values() if spec.file]
         digests = [(f.name, hashes.of(f)) for f in (path, *stored.inputs, *stored.outputs, *given)]
     except OSError as error:
-        attempt.fail(stage, f"not a valid ONNX model: {error.filename}: {error.strerror}")
+        attempt.fail(stage, _unreadable(error))
     job = Job(
         stage,
         attempt.toolchain.harness,
@@ -64,7 +64,7 @@ def _adopt(attempt: Attempt, stage: Stage, model: Path, manifest: Manifest) -> N
     try:
         digests = [attempt.settings.hashes.of(file) for file in files]
     except OSError as error:
-        attempt.fail(stage, f"not a valid ONNX model: {error.filename}: {error.strerror}")
+        attempt.fail(stage, _unreadable(error))
     digest = hash_parts(digests) if manifest.external_data else digests[0]
     size = sum(file.stat().st_size for file in files)
     facts = msgspec.structs.replace(manifest.facts, sha256=digest, size=size)
@@ -72,6 +72,10 @@ def _adopt(attempt: Attempt, stage: Stage, model: Path, manifest: Manifest) -> N
     attempt.learned["model"], attempt.model_file = facts, model.name
     attempt.folder.add_model(MODEL, digest, model, bool(manifest.external_data))
     attempt.reserve_memory(size)
+
+
+def _unreadable(error: OSError) -> str:
+    return f"not a valid ONNX model: {error.strerror}\n{error.filename}"
 
 
 def _input_arguments(options: Options) -> list[str]:

@@ -15,13 +15,16 @@ from runner.tasks.tensors import (
     byte_count,
     format_shape,
     is_integer,
+    misfit,
     read_raw,
     read_tensor,
     type_name,
 )
-from runner.tasks.verdicts import FailError
+from runner.tasks.verdicts import FailError, SkipError
 
 _EXAMPLES = 5
+# Labels, indices and masks, where being near is not being right. Quantised scores are narrower.
+_NOT_SCORES = ("i1", "i32", "ui32", "i64", "ui64")
 
 
 class Criterion(NamedTuple):
@@ -41,13 +44,20 @@ class Verdict(NamedTuple):
 def compare_case(folder: Path, criterion: Criterion, narrowed: Mapping[str, str]) -> None:
     manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
     expected = msgspec.json.decode((folder / EXPECTED).read_bytes(), type=Expected)
-    verdicts, complaints = [], []
+    verdicts, complaints, meaningless = [], [], []
     for index, file in enumerate(manifest.output_files):
         output, wanted = manifest.outputs[index], read_tensor(expected.tensors[index], folder)
         if output.dtype in narrowed:
             wanted = wanted.astype(NUMPY_TYPES[narrowed[output.dtype]])
+        if manifest.generated and not output.random and _only_nan(wanted):
+            meaningless.append(output.name)
         got = _read_output(folder / file, wanted)
-        verdict = got if isinstance(got, Verdict) else judge(got, wanted, criterion, output.random)
+        if isinstance(got, Verdict):
+            verdict = got
+        elif output.random and got.dtype == wanted.dtype and not misfit(got, output.declared):
+            verdict = Verdict(Comparison())  # Its size may be drawn too, as that of speech is.
+        else:
+            verdict = judge(got, wanted, criterion, output.random or output.name in meaningless)
         verdicts.append(verdict)
         if verdict.complaint:
             complaints.append(f"output {index} ({output.name}): {verdict.complaint}")
@@ -57,6 +67,11 @@ def compare_case(folder: Path, criterion: Criterion, narrowed: Mapping[str, str]
     if complaints:
         count = f"{len(complaints)} of {len(verdicts)} outputs"
         raise FailError("\n".join([f"{count} differ from {_source(expected)}", *complaints]))
+    if meaningless:
+        raise SkipError(
+            f"the generated inputs make output {meaningless[0]!r} all NaN in "
+            f"{expected.answered_by}; set their ranges in a suite"
+        )
 
 
 def judge(got: Array, wanted: Array, criterion: Criterion, random: bool = False) -> Verdict:
@@ -67,8 +82,15 @@ def judge(got: Array, wanted: Array, criterion: Criterion, random: bool = False)
         return _wrong_shape(format_shape(got.shape), wanted)
     if random or wanted.size == 0:
         return Verdict(Comparison())
+    # Any two positive numbers have a cosine of 1.
+    if wanted.size == 1 or type_name(wanted) in _NOT_SCORES:
+        criterion = Criterion(criterion.atol, criterion.rtol)
     with np.errstate(all="ignore"):
         return _judge_values(got, wanted, criterion)
+
+
+def _only_nan(array: Array) -> bool:
+    return array.size > 0 and bool((array != array).all())
 
 
 def _judge_values(got: Array, wanted: Array, criterion: Criterion) -> Verdict:
@@ -98,13 +120,13 @@ def _judge_values(got: Array, wanted: Array, criterion: Criterion) -> Verdict:
     )
     if not (faults := _faults(comparison, criterion)):
         return Verdict(comparison)
-    wrong = np.argwhere(~close)
+    wrong = np.flatnonzero(~close)
     summary = f"{len(wrong):,} of {close.size:,} values differ, by up to {comparison.max_error:.4g}"
     shown = (np.atleast_1d(got), np.atleast_1d(wanted)) if exact else (ours, theirs)
     examples = [
         f"  at {list(map(int, index))}: got {_number(shown[0][*index], exact)}, "
         f"expected {_number(shown[1][*index], exact)}"
-        for index in wrong[:_EXAMPLES]
+        for index in zip(*np.unravel_index(wrong[:_EXAMPLES], close.shape), strict=True)
     ]
     kind = f"{'x'.join([*map(str, wanted.shape), type_name(wanted)])}"
     return Verdict(comparison, "\n".join([f"{summary} ({kind}; {'; '.join(faults)})", *examples]))
@@ -133,15 +155,19 @@ def _cosine(ours: Array, theirs: Array) -> float:
 
 
 def _top_k_share(ours: Array, theirs: Array, criterion: Criterion) -> float:
-    """The share of our top k that the reference ranks in its top k too, ties included."""
+    """The share of the reference's top k that is in ours. A tie for last place goes either way."""
     # Classifiers made of convolutions end in NxCx1x1.
     ours, theirs = np.atleast_1d(ours.squeeze()), np.atleast_1d(theirs.squeeze())
     k = criterion.top_k or 1
-    if k >= ours.shape[-1]:
+    if k >= ours.shape[-1] or (theirs == theirs[..., :1]).all():
         # Any order would pass, so there is nothing to rank: the values themselves must agree.
         return float(np.isclose(ours, theirs, criterion.rtol, criterion.atol).mean())
     picked = np.take_along_axis(theirs, np.argsort(ours, axis=-1)[..., -k:], axis=-1)
-    return float((picked >= np.sort(theirs, axis=-1)[..., -k, None]).mean())
+    last = np.sort(theirs, axis=-1)[..., -k, None]
+    # A quantised softmax is mostly zeros, which must not stand in for its one clear winner.
+    open_places = k - (theirs > last).sum(axis=-1)
+    found = (picked > last).sum(axis=-1) + np.minimum((picked == last).sum(axis=-1), open_places)
+    return float(found.mean() / k)
 
 
 def _read_output(path: Path, wanted: Array) -> Array | Verdict:

@@ -1,19 +1,20 @@
 """Checks a model, and writes its inputs and any stored outputs in the form that IREE reads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import ModelProto, TensorProto
+from onnx import ModelProto, TensorProto, ValueInfoProto
 
 from runner.case import Options
 from runner.manifest import EXPECTED, MANIFEST, Manifest, Output, place_model
 from runner.stored_data import StoredData, find_stored_data
 from runner.tasks.facts import describe, value_type
-from runner.tasks.graphs import all_tensors, fed_inputs
+from runner.tasks.graphs import all_tensors, declared_shape, fed_inputs
 from runner.tasks.randomness import random_outputs
 from runner.tasks.seeded_inputs import InputMaker
 from runner.tasks.stored_tensors import as_declared, check_shape, load_stored, pair_up, unreadable
@@ -32,30 +33,31 @@ def prepare(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / EXPECTED).unlink(missing_ok=True)
     place_model(path.absolute(), folder, bool(external))
-    manifest = Manifest(describe(model), external)
+    manifest, outputs = Manifest(describe(model), external), model.graph.output
     try:
         _check_feedable(model)
         stored = find_stored_data(path, options.data)
         inputs, generated = _inputs(model, stored, options)
+        # Stored outputs answer only the stored inputs.
+        if stored.outputs and not generated and not options.inputs:
+            with _skipping_if_unusable():
+                expected = pair_up(stored.outputs, model.graph.output, "outputs")
+            write_expected([(o.name, expected[o.name]) for o in outputs], answered_by, folder)
     except SkipError as reason:
         manifest = msgspec.structs.replace(manifest, unfeedable=str(reason))
     else:
         random = random_outputs(model, inputs)
-        outputs = model.graph.output
         manifest = msgspec.structs.replace(
             manifest,
             inputs=tuple(
                 write_tensor(name, _narrow(array, narrowed), folder / f"input_{index}.bin")
                 for index, (name, array) in enumerate(inputs.items())
             ),
-            outputs=tuple(Output(o.name, value_type(o), o.name in random) for o in outputs),
+            outputs=tuple(_output(value, value.name in random) for value in outputs),
             input_types=tuple(map(value_type, fed_inputs(model.graph))),
+            function=model.graph.name,
             generated=generated,
         )
-        # Stored outputs answer only the stored inputs.
-        if stored.outputs and not generated and not options.inputs:
-            expected = pair_up(stored.outputs, outputs, "outputs")
-            write_expected([(o.name, expected[o.name]) for o in outputs], answered_by, folder)
     (folder / MANIFEST).write_bytes(msgspec.json.encode(manifest))
 
 
@@ -81,6 +83,20 @@ def load_checked(path: Path) -> tuple[ModelProto, tuple[str, ...]]:
     return model, tuple(sorted(external))
 
 
+def _output(value: ValueInfoProto, random: bool) -> Output:
+    shape = declared_shape(value)
+    return Output(value.name, value_type(value), random, None if shape is None else tuple(shape))
+
+
+@contextmanager
+def _skipping_if_unusable() -> Iterator[None]:
+    """Bad data beside a good model is no reason not to import and compile it."""
+    try:
+        yield
+    except FailError as error:
+        raise SkipError(f"its stored data is unusable:{str(error).partition(':')[2]}") from error
+
+
 def _check_feedable(model: ModelProto) -> None:
     for kind, values in (("input", fed_inputs(model.graph)), ("output", model.graph.output)):
         for value in values:
@@ -93,7 +109,11 @@ def _inputs(
 ) -> tuple[dict[str, Array], bool]:
     """The inputs in order, and whether any had to be made up."""
     values = {value.name: value for value in fed_inputs(model.graph)}
-    given = pair_up(stored.inputs, list(values.values()), "inputs") if stored.inputs else {}
+    with _skipping_if_unusable():
+        given = pair_up(stored.inputs, list(values.values()), "inputs") if stored.inputs else {}
+        for name, array in given.items():
+            if name not in options.inputs:
+                check_shape(array, values[name])
     maker = InputMaker(model.graph, options)
     for name, spec in options.inputs.items():
         if name not in values:

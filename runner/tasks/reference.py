@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 from runner.manifest import MANIFEST, MODEL, Manifest
-from runner.tasks.tensors import NUMPY_TYPES, Array, read_tensor, write_expected
+from runner.tasks.tensors import NUMPY_TYPES, Array, misfit, read_tensor, write_expected
 from runner.tasks.verdicts import FailError, SkipError
 
 
@@ -42,6 +42,13 @@ def compute_reference(folder: Path) -> None:
         (output.name, np.asarray(array).astype(NUMPY_TYPES[output.dtype], copy=False))
         for output, array in zip(manifest.outputs, outputs, strict=True)
     ]
+    for output, (_, array) in zip(manifest.outputs, expected, strict=True):
+        # onnxruntime overlooks a wrong declaration, but a compiler is right to trust it.
+        if difference := misfit(array, output.declared):
+            raise FailError(
+                "not a valid ONNX model: an output's declared shape is wrong\n"
+                f"in {answered_by}, {output.name!r} {difference}"
+            )
     write_expected(expected, answered_by, folder)
 
 

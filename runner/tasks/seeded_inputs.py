@@ -102,7 +102,7 @@ class InputMaker:
             low, high = 0, rows - 1
         elif dtype == "i1" or re.search(r"ind(ex|ices)|(^|_)(ids?|axis|axes)$", name):
             low, high = 0, int(dtype == "i1")
-        elif NUMPY_TYPES[dtype].itemsize == 1:
+        elif NUMPY_TYPES[dtype].itemsize == 1 and not self._divides(value.name):
             limits = ml_dtypes.iinfo(NUMPY_TYPES[dtype])
             low, high = int(limits.min), int(limits.max)
         else:
@@ -122,6 +122,10 @@ class InputMaker:
         if (len(shape) < 2 and np.prod(shape) <= _FEW_ELEMENTS) or users & _NEEDS_POSITIVE:
             return random.uniform(0.5, 1.5, shape)
         return random.standard_normal(shape)
+
+    def _divides(self, name: str) -> bool:
+        users = self._users.get(name, ())
+        return any(node.op_type in ("Div", "Mod") and node.input[1] == name for node in users)
 
     def _sequence_length(self) -> int:
         shapes = (self._shape(value) for value in fed_inputs(self._graph))

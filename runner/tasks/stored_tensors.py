@@ -10,7 +10,7 @@ from onnx import ValueInfoProto, numpy_helper
 
 from runner.tasks.facts import value_type
 from runner.tasks.graphs import declared_shape
-from runner.tasks.tensors import NUMPY_TYPES, Array, format_shape
+from runner.tasks.tensors import NUMPY_TYPES, Array, is_integer, misfit
 from runner.tasks.verdicts import FailError
 
 
@@ -49,17 +49,17 @@ def as_declared(array: Array, value: ValueInfoProto) -> Array:
     if lacking and array.dtype.kind in "Vu" and array.dtype.itemsize == wanted.itemsize:
         return array.view(wanted)
     try:
-        return array.astype(wanted, copy=False)
-    except (TypeError, ValueError) as error:
-        raise unreadable(f"{value.name!r} is {array.dtype}, not {wanted}") from error
+        with np.errstate(invalid="ignore"):
+            converted = array.astype(wanted, copy=False)
+        # Floats may round, but an integer that changes is another value.
+        if not is_integer(value_type(value)) or (converted == array).all():
+            return converted
+    except (TypeError, ValueError):
+        pass
+    raise unreadable(f"{value.name!r} is {array.dtype}, not {wanted}")
 
 
 def check_shape(array: Array, value: ValueInfoProto) -> None:
     """A wrong input would otherwise be reported by the runtime, and blamed on it."""
-    declared = declared_shape(value)
-    if declared is not None and (
-        len(declared) != array.ndim
-        or any(isinstance(d, int) and d != n for d, n in zip(declared, array.shape, strict=True))
-    ):
-        wanted = "x".join(str(dim) if dim != "" else "?" for dim in declared) or "a scalar"
-        raise unreadable(f"{value.name!r} is {format_shape(array.shape)}, not {wanted}")
+    if difference := misfit(array, declared_shape(value)):
+        raise unreadable(f"{value.name!r} {difference}")

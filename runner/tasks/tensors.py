@@ -1,6 +1,7 @@
 """Element types, and tensors as the raw bytes that IREE reads and writes."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,18 @@ def is_integer(dtype: str) -> bool:
     return dtype.startswith(("i", "ui"))
 
 
-def format_shape(shape: tuple[int, ...]) -> str:
-    return "x".join(map(str, shape)) or "a scalar"
+def format_shape(shape: Sequence[int | str]) -> str:
+    return "x".join(str(dim) or "?" for dim in shape) or "a scalar"
+
+
+def misfit(array: Array, declared: Sequence[int | str] | None) -> str:
+    """Such as `is 6, not 2x3`; empty when the array has a shape that the model allows."""
+    if declared is None or (
+        len(declared) == array.ndim
+        and all(isinstance(d, str) or d == n for d, n in zip(declared, array.shape, strict=True))
+    ):
+        return ""
+    return f"is {format_shape(array.shape)}, not {format_shape(declared)}"
 
 
 def byte_count(dtype: str, shape: tuple[int, ...]) -> int:

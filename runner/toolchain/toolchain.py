@@ -77,7 +77,8 @@ class Toolchain:
     @cached_property
     def harness(self) -> Tool:
         """`triage-stage`: the stages that are our own code."""
-        sources = [*_RUNNER.glob("tasks/*.py"), _RUNNER / "manifest.py", _RUNNER / "results.py"]
+        shared = ("case.py", "manifest.py", "results.py", "stored_data.py")
+        sources = [*_RUNNER.glob("tasks/*.py"), *(_RUNNER / name for name in shared)]
         versions = [self.own.version(name) for name in ("onnx", "onnxruntime", "numpy")]
         script = Path(self.own.description.scripts, "triage-stage")
         module = (sys.executable, "-P", "-m", "runner.tasks.cli")

@@ -56,6 +56,23 @@ def test_top_k_compares_rankings():
     assert judge(f32(5, 6), f32(1, 2), top2).complaint
 
 
+def test_tied_scores_do_not_hide_a_wrong_winner():
+    top3, wanted = CLOSE._replace(top_k=3), np.array([255, 0, 0, 0, 0], np.uint8)
+    assert not judge(np.array([250, 0, 2, 0, 3], np.uint8), wanted, top3).complaint
+    wrong = judge(np.array([0, 0, 1, 1, 253], np.uint8), wanted, top3)
+    assert wrong.comparison.top_k_share == pytest.approx(2 / 3)
+    assert judge(f32(1, 2, 3, 4), f32(1, 1, 1, 1), top3).complaint
+
+
+@pytest.mark.parametrize("loose", [{"cosine": 0.99}, {"top_k": 1}])
+@pytest.mark.parametrize(
+    ("got", "wanted"), [(f32(0.01), f32(0.99)), (np.array([7, 900]), np.array([3, 700]))]
+)
+def test_labels_and_single_numbers_keep_their_tolerance(got, wanted, loose):
+    assert judge(got, wanted, CLOSE._replace(**loose)).complaint
+    assert not judge(wanted, wanted, CLOSE._replace(**loose)).complaint
+
+
 @given(arrays.arrays(np.float64, (2, 3)), arrays.arrays(np.float64, (2, 3)))
 def test_any_values_equal_themselves_and_give_a_storable_record(got, wanted):
     criterion = CLOSE._replace(cosine=0.9, top_k=1)

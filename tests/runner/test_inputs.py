@@ -87,14 +87,29 @@ def test_stored_tensors_go_by_name_and_are_checked(prepared, tmp_path):
     assert (inputs["x"].min(), inputs["y"].max(), manifest.generated) == (1, 0, False)
 
     (data / "input_1.pb").unlink()
-    with pytest.raises(FailError, match="has 1 of the model's 2 inputs"):
-        prepared()
+    assert "has 1 of the model's 2 inputs" in prepared()[0].unfeedable
     np.save(data / "input_1.npy", np.zeros(6))
+    assert prepared()[0].unfeedable == "its stored data is unusable: 'y' is 6, not 2x3"
     with pytest.raises(FailError, match="'y' is 6, not 2x3"):
-        prepared()
+        prepared(inputs={"y": InputSpec(file=str(data / "input_1.npy"))})
     np.save(data / "input_1.npy", np.array([{}], object))
-    with pytest.raises(FailError, match=r"unreadable.*allow_pickle"):
-        prepared()
+    assert "allow_pickle" in prepared()[0].unfeedable
+
+
+@pytest.mark.parametrize(
+    ("values", "usable"), [([1.0, 2.0], True), ([1.5, 2], False), ([1, 300], False)]
+)
+def test_stored_values_are_never_changed_to_fit_a_type(prepared, tmp_path, values, usable):
+    graph = "(uint8[2] x) => (uint8[2] y) { y = Identity(x) }"
+    models.save(tmp_path / "m/model.onnx", graph, [np.array(values)])
+    manifest, inputs = prepared()
+    assert (not manifest.unfeedable) == usable
+    assert [array.tolist() for array in inputs.values()] == ([values] if usable else [])
+
+
+def test_a_divisor_is_never_zero(prepared):
+    _, inputs = prepared("(uint8[999] x, uint8[999] y) => (uint8[999] z) { z = Div(x, y) }")
+    assert (inputs["x"].min(), inputs["y"].min()) == (0, 1)
 
 
 @pytest.mark.parametrize(

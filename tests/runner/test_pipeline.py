@@ -121,6 +121,26 @@ def test_random_values_are_not_wrong_values(workspace, run):
     assert result.reason == "random values were not compared"
 
 
+def test_a_random_size_is_not_a_wrong_shape(workspace, run):
+    graph = """(float[999] x) => (int64[1,?] y) {
+        r = RandomUniform<shape = [999]>()
+        above = Greater(r, x)
+        y = NonZero(above)
+    }"""
+    x, drawn = np.full(999, 0.5, np.float32), np.array([[4, 7]])
+    models.save(workspace.root / "drawn/model.onnx", graph, [x], [drawn])
+    result = run("drawn").results["drawn"]
+    assert (result.status, result.passed[-1]) == ("pass", "compare"), result.evidence
+
+
+@pytest.mark.parametrize("name", ["__inference_call_12", "net$1"])
+def test_a_graph_whose_name_looks_internal_runs(workspace, run, name):
+    model = models.parse(models.ADD)
+    model.graph.name = name
+    result = run(models.save(workspace.root / "m.onnx", model)).results["m"]
+    assert result.status == "pass", result.evidence
+
+
 def test_a_faulty_model_or_its_data_is_not_blamed_on_the_compiler(workspace, run):
     x = np.ones(6, np.float32)
     models.save(workspace.root / "zoo/flat/model.onnx", models.ADD, [x, x], [x])

@@ -30,6 +30,8 @@ from triage.snapshots import find_snapshot
         (["m.onnx", "--name", "../up"], "can't name a snapshot"),
         (["m.onnx", "--memory-limit", "much"], "not a size"),
         (["m.onnx", "--iree", "empty"], "no iree-compile"),
+        (["m.onnx", "--device", "local-tsak"], "no device 'local-tsak'"),
+        (["caf\udce9.onnx"], "is not UTF-8"),
         (["--resume"], "no unfinished snapshot"),
     ],
 )

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.errors import InputError
+from runner.jobs import files_named_by
 from runner.sources.local import case_names
 from runner.sources.progress import SourceObserver
 from runner.sources.suite import read_suite
@@ -99,6 +100,7 @@ def test_suites_as_people_save_them(selected, saved):
         ("exclude", 'name = "x"\nexclude', "`name` is for one model"),
         ("exclude", 'sha256 = "ab"\nexclude', "only for URLs"),
         ("opset = 17", 'memory_limit = "lots"', "'lots' is not a size"),
+        ("opset = 17", "inputs.x.value = [0, -inf]", "give inf or nan in a `file`"),
         ("[[override]]", '[[case]]\nsource = "zoo"\n[[override]]', "two cases are named 'Vit'"),
     ],
 )
@@ -124,6 +126,40 @@ def test_lists_select_and_skip(selected, workspace, run, caplog):
     assert snapshot.results["Vit"].reason == "listed in skip.txt"
     assert (snapshot.info.suite, snapshot.whole) == ("zoo+night", True)
     assert "no such case: 'gone'" in caplog.text
+
+
+def test_a_list_of_paths_names_their_cases(selected, workspace):
+    models.save(workspace.root / "zoo/old/Vit.onnx", models.RELU)
+    (workspace.root / "found.txt").write_text("./zoo/resnet/model.onnx\nzoo\\old\\Vit.onnx\n")
+    cases = selected("zoo", tests_file="found.txt").cases
+    assert sorted(case.name for case in cases) == ["old/Vit", "resnet"]
+
+
+def test_a_list_matches_accents_however_they_are_stored(selected, workspace):
+    models.save(workspace.root / "zoo/cafe\u0301.onnx", models.RELU)
+    (workspace.root / "list.txt").write_text("caf\u00e9", encoding="utf-8")
+    assert [case.name for case in selected("zoo", tests_file="list.txt").cases] == ["cafe\u0301"]
+
+
+def test_a_file_and_a_folder_of_one_name_both_run(selected, workspace):
+    models.save(workspace.root / "zoo/resnet.onnx", models.RELU)
+    names = sorted(case.name for case in selected("zoo").cases)
+    assert names == ["Vit", "resnet.onnx", "resnet/model.onnx", "vgg"]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ("--on", "--spec=spec.mlir@main", "--p=a{x=1 y=2}"),
+        ("--on", "--spec", "spec.mlir@main", "--p", "a{x=1 y=2}"),
+        (" --on --spec spec.mlir@main  --p=a{x=1 y=2}", ""),
+    ],
+)
+def test_flags_as_people_paste_them_and_the_files_that_they_name(selected, workspace, typed):
+    (spec := workspace.root / "spec.mlir").touch()
+    flags = selected("zoo", overrides=Config(compile_flags=typed)).config.compile_flags
+    assert flags == ("--on", f"--spec={spec}@main", "--p=a{x=1 y=2}")
+    assert files_named_by(flags) == [spec]
 
 
 def test_a_workspace_is_not_a_source_of_its_own_copies(selected, workspace, run):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from classifiers import follow_ups
 from runner.cache import StageCache
 from runner.case import FLAG_FIELDS, Case
 from runner.commands import Folders, name_folders, standard_folders
-from runner.errors import InputError
+from runner.errors import InputError, TriageError
 from runner.hashing import FileHashes, hash_parts
 from runner.jobs import files_named_by
 from runner.settings import Settings
@@ -44,8 +45,9 @@ def plan_run(
     workspace: Workspace, request: RunRequest, observer: SourceObserver, cache_size: int | None
 ) -> RunPlan:
     """With no `cache_size`, the cache is neither read nor written."""
-    selection = select(request, observer)
-    selection, shard = _take_shard(workspace, request, selection)
+    _check_storable(request)
+    whole = select(request, observer)
+    selection, shard = _take_shard(workspace, request, whole)
     route = selection.config.route or "iree"
     target_name, target = _target(selection)
     if request.until == "lower" and route == "iree":
@@ -57,7 +59,8 @@ def plan_run(
     )
     toolchain = Toolchain(iree, torch_mlir)
     standard = standard_folders(workspace.root)
-    local = _local_folders(request, selection, target, toolchain, standard)
+    # Of all shards, so that a placeholder means the same in each.
+    local = _local_folders(request, whole, target, toolchain, standard)
     folders = Folders(local | standard)
     settings = Settings(
         toolchain,
@@ -74,6 +77,7 @@ def plan_run(
     )
     identities = [tool.identity.digest for tool in settings.tools()]
     toolchain.hashes.save()
+    _check_cpu_device(settings)
     variant = [name for name in (target_name, route) if name not in (DEFAULT_TARGET, "iree")]
     chip = f"/{target.chip}" if target.chip not in ("", "host") else ""
     info = SnapshotInfo(
@@ -94,6 +98,26 @@ def plan_run(
     return RunPlan(request, selection.cases, settings, info, local)
 
 
+def _check_storable(request: RunRequest) -> None:
+    try:
+        msgspec.json.encode(request)
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{error.object!a} is not UTF-8; rename it, or give the folder above it"
+        ) from None
+
+
+def _check_cpu_device(settings: Settings) -> None:
+    """Every machine has a CPU. Taking it for absent would let every case pass unexecuted."""
+    device = settings.target.device
+    if not (device.startswith("local") and settings.reaches("run")) or settings.devices:
+        return
+    if settings.toolchain.devices("local-sync"):
+        raise InputError(f"no device {device!r}; the CPU's are local-sync and local-task")
+    runtime = settings.toolchain.iree_run_module.argv[0]
+    raise TriageError(f"{runtime} does not work: try it with --list_devices={device}")
+
+
 def _take_shard(
     workspace: Workspace, request: RunRequest, selection: Selection
 ) -> tuple[Selection, Shard | None]:
@@ -104,8 +128,16 @@ def _take_shard(
     timed = named_snapshot(workspace, request.timings).iter_results() if request.timings else ()
     names = [case.name for case in selection.cases]
     shard, own = split(names, request.shard, {r.case: r.seconds for r in timed}, selection.partial)
+    shard = replace(shard, options=_judging_options(request, selection))
     cases = [case for case in selection.cases if case.name in own]
     return selection._replace(cases=cases, partial=True), shard
+
+
+def _judging_options(request: RunRequest, selection: Selection) -> str:
+    """What changes verdicts, and is not recorded elsewhere in a snapshot."""
+    names = ("tolerance", "cosine", "top_k", "seed", "dims")
+    chosen = {"until": request.until, **{name: getattr(selection.config, name) for name in names}}
+    return " ".join(f"{name}={value}" for name, value in chosen.items() if value)
 
 
 def _target(selection: Selection) -> tuple[str, Target]:

@@ -66,6 +66,8 @@ def execute(
             remote = ClusterRun(cluster, spec, plan.settings, schedule.costs, observer.tell)
             results = remote.results(cases, folder)
         else:
+            if plan.settings.reaches("run") and (lack := plan.settings.lacking_device):
+                observer.tell(f"Cases will be compiled but not executed: {lack}")
             results = run_all(schedule, plan.settings, folder, jobs, observer.started)
         with closing(results):
             for result in results:

@@ -1,10 +1,11 @@
 """Reading one snapshot."""
 
+import io
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,6 +27,11 @@ _log = logging.getLogger(__name__)
 _decode_result = msgspec.json.Decoder(Result).decode
 
 
+@cache
+def _warn_once(message: str) -> None:
+    _log.warning("%s", message)
+
+
 class Shard(Struct, frozen=True):
     """One part of a run that was split between machines."""
 
@@ -34,6 +40,7 @@ class Shard(Struct, frozen=True):
     cases: int  # In all the shards together.
     split: str  # A hash of which case went where.
     partial: bool = False  # Even all the shards together are only some of the suite.
+    options: str = ""  # Such as the tolerance, on which all the shards must agree.
 
 
 class SnapshotInfo(Struct, frozen=True, kw_only=True):
@@ -95,21 +102,22 @@ class Snapshot:
         return dict(sorted({result.case: result for result in self.iter_results()}.items()))
 
     def iter_results(self) -> Iterator[Result]:
-        """Results as they were written, without holding them. Damaged lines are reported."""
-        path = self.folder / RESULTS_FILE
-        if not path.exists():
-            return
-        with path.open("rb") as file:
+        """Results as they were written, without holding them. Any damage is reported."""
+        path, count = self.folder / RESULTS_FILE, 0
+        with path.open("rb") if path.exists() else io.BytesIO() as file:
             for number, line in enumerate(file, 1):
                 text = line.removeprefix(b"\xef\xbb\xbf").strip()
                 if not text:
                     continue
+                count += 1
                 try:
                     yield _decode_result(text)
                 except (msgspec.DecodeError, UnicodeDecodeError) as error:
                     # A run that was killed, or is still writing, may end in half a line.
                     if line.endswith(b"\n") or self.info.finished:
-                        _log.warning("%s:%d: left out a damaged result: %s", path, number, error)
+                        _warn_once(f"{path}:{number}: left out a damaged result: {error}")
+        if self.whole and count < self.info.planned:
+            _warn_once(f"{path}: cut short: it has {count:,} of {self.info.planned:,} results")
 
     def case_folder(self, case: str) -> Path:
         """Where a case's logs, IR and tensors are, unless they were deleted or not copied."""
