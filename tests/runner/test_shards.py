@@ -60,3 +60,21 @@ def test_shards_that_do_not_fit_are_named(workspace):
     combined, gaps = combine(workspace, [one, two], None, True)
     assert (gaps, combined.info.partial) == (["missing shard 3/3"], True)
     assert find_snapshot(workspace).id == combined.id
+
+
+def test_shards_that_were_judged_differently_do_not_combine(workspace, run):
+    for name in "ab":
+        models.save(workspace.root / "zoo" / f"{name}.onnx", models.RELU)
+    one = run("zoo", shard="1/2", until="setup")
+    two = run("zoo", shard="2/2", until="setup", tolerance=(9.0, 9.0))
+    with pytest.raises(InputError, match=r"options: run-1 .* run-2 .*tolerance=\(9.0, 9.0\)"):
+        combine(workspace, [one, two], None, False)
+
+
+def test_commands_find_their_models_after_combining(workspace, run, tmp_path):
+    paths = {name: models.save(tmp_path / name / "model.onnx", models.RELU) for name in "ab"}
+    (workspace.root / "s.toml").write_text(f"[[case]]\nsource = '{tmp_path}/?/model.onnx'")
+    shards = [run("s.toml", shard=f"{index}/3", until="setup") for index in (1, 2, 3)]
+    combined, _ = combine(workspace, shards, None, False)
+    for name, path in paths.items():
+        assert str(path) in combined.commands(combined.results[name])[0]

@@ -48,7 +48,10 @@ def is_being_written(snapshot: Snapshot) -> bool:
 
 def dispose(item: Disposable) -> None:
     # A case's links to its model and weights are removed, never followed.
-    shutil.rmtree(item.folder.resolve())
+    try:
+        shutil.rmtree(item.folder.resolve())
+    except OSError as error:  # Its own file name has no folder.
+        raise OSError(error.errno, error.strerror, str(item.folder)) from error
 
 
 def _size(folder: Path, counted: set[tuple[int, int]]) -> int:

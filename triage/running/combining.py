@@ -73,6 +73,7 @@ def _mismatches(shards: list[Snapshot]) -> list[str]:
             "target": info.target,
             "route": info.route,
             "flags": " ".join(info.flags),
+            "options": shard.options,
             "number of shards": str(shard.count),
             "split (the cases or --timings differ)": shard.split,
         }

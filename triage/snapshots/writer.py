@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -73,10 +74,15 @@ class SnapshotWriter:
                     raise InputError(
                         f"snapshot {name!r} exists already; choose another --name"
                     ) from None
-        if not (ignore := workspace.snapshots / ".gitignore").exists():
-            write_atomic(ignore, "*/cases/\n*/.lock\n*/local.json\n")
-        writer = cls(Snapshot(folder, info))
-        writer.save_info(info)
+        try:
+            if not (ignore := workspace.snapshots / ".gitignore").exists():
+                write_atomic(ignore, "*/cases/\n*/.lock\n*/local.json\n")
+            writer = cls(Snapshot(folder, info))
+            writer.save_info(info)
+        except OSError:
+            # On a full disk, a folder that is no snapshot would keep its name from being used.
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
         return writer
 
     def append(self, result: Result) -> None:

@@ -1,0 +1,37 @@
+"""Snapshots that were damaged, or made by a later release."""
+
+import errno
+
+import pytest
+
+from tests.support import passing, write_snapshot
+from triage.snapshots import find_snapshot
+
+
+@pytest.mark.parametrize("kept", [0, 2, None])
+def test_results_lost_at_the_end_of_a_line_are_reported_once(workspace, caplog, kept):
+    path = write_snapshot(workspace, "night", list(map(passing, "abc"))).folder / "results.jsonl"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:kept]))
+    for _ in range(2):
+        assert list(find_snapshot(workspace).results) == list("abc")[:kept]
+    expected = [] if kept is None else [f"{path}: cut short: it has {kept} of 3 results"]
+    assert caplog.messages == expected
+
+
+def test_a_later_format_is_refused_and_hides_no_other(workspace, triage):
+    write_snapshot(workspace, "ours", [passing("a")])
+    write_snapshot(workspace, "later", [passing("a")], version=2)
+    assert "upgrade triage" in triage("results", "--snapshot", "later", status=2).err
+    listed = triage("snapshots", "--json")
+    assert [snapshot["id"] for snapshot in listed.json] == ["ours"]
+    assert "format version 2" in listed.err
+
+
+def test_a_snapshot_that_could_not_start_leaves_its_name_free(workspace, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr("os.fsync", full)
+        write_snapshot(workspace, "night", [])
+    assert write_snapshot(workspace, "night", []).whole
