@@ -14,7 +14,7 @@ from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, work
 from triage.cli.investigate import JobsOption, ModelsOption, NoCacheOption, find_failures, open_lab
 from triage.cli.terminal import Column, echo, print_fields, print_table
 from triage.investigate.blocker_ranking import place_of, rank_buckets
-from triage.investigate.findings import Blockers
+from triage.investigate.findings import Blockers, Outcome
 from triage.investigate.verdicts import verdict_lines
 from triage.text import one_line, plural, some
 from triage.workspace import Workspace
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from triage.investigate.probe import Probed
     from triage.investigate.probe_list import Probe
 
-_OUTCOMES = ("passes", "same", "different", "unknown")
+_OUTCOMES: tuple[Outcome, ...] = ("passes", "same", "different", "unknown")
 _RANKS_SHOWN = 25
 
 app = typer.Typer()

@@ -147,7 +147,9 @@ class _Bench:
             with tempfile.TemporaryDirectory(dir=self._trials.scratch) as scratch:
                 with prepared(self._trials, subject) as case:
                     model = rewrite(one.rewrite, case, Path(scratch))
-                return model and read_outcome(one, self._trials.run(variant.vary(model=model)))
+                if model is None:
+                    return None
+                return read_outcome(one, self._trials.run(variant.vary(model=model)))
         except (NotPreparedError, TriageError) as error:
             return ProbeOutcome(one.label, "unknown", str(error))
 

@@ -77,7 +77,8 @@ def _fix_shapes(graph: GraphProto, inputs: dict[str, Array]) -> bool:
 
 def _fix_operands(graph: GraphProto, inputs: dict[str, Array]) -> bool:
     """Turn the small inputs that only configure ops into constants."""
-    settings, data = set(), {output.name for output in graph.output}
+    settings: set[str] = set()
+    data = {output.name for output in graph.output}
     for node in nested_nodes(graph.node):
         for position, name in enumerate(node.input):
             (settings if position in _SETTINGS.get(node.op_type, ()) else data).add(name)
