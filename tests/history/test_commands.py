@@ -96,3 +96,9 @@ def test_a_grown_suite_does_not_bury_the_news(workspace, triage):
     text = triage("diff").out
     assert text.count("no result →") == 8 and "and 3 more" in text
     assert triage("diff", "--full").out.count("no result →") == 11
+
+
+def test_a_report_looks_past_a_mass_failure_as_the_gate_does(workspace, triage):
+    write_nights(workspace, steady=0, a=".D.", b=".DE", c=".D.")
+    changes = triage("report", "--json").json["changes"]
+    assert (changes["baseline"]["id"], changes["counts"]) == ("n0", {"regressed": 1})

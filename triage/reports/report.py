@@ -6,6 +6,7 @@ from functools import cached_property
 from runner.results import Result
 from triage.buckets.board import Board
 from triage.github.privacy import Scrubber
+from triage.history.choosing import sound_predecessor
 from triage.history.diff import Diff
 from triage.history.index import Index, Trends, open_index
 from triage.snapshots import Snapshot, find_snapshot, previous_comparable
@@ -38,7 +39,7 @@ class Report:
     @cached_property
     def diff(self) -> Diff | None:
         """Against the chosen baseline, else the previous whole snapshot like this one."""
-        old = self.chosen_baseline or previous_comparable(self._index.snapshots, self.snapshot)
+        old = self.chosen_baseline or self._previous()
         return self._index.diff(old, self.snapshot) if old else None
 
     @cached_property
@@ -53,3 +54,9 @@ class Report:
     @cached_property
     def _index(self) -> Index:
         return open_index(self.workspace, self.board.issue_map)
+
+    def _previous(self) -> Snapshot | None:
+        """A night looks past a mass failure, as the gate does. A rerun is a retry of it."""
+        if self.snapshot.info.partial:
+            return previous_comparable(self._index.snapshots, self.snapshot)
+        return sound_predecessor(self._index, self.snapshot)
