@@ -166,3 +166,8 @@ def test_finds_a_bucket_as_people_name_it():
     for typed in ("onnx.Res", ""):
         with pytest.raises(InputError, match="no bucket"):
             find_bucket(buckets, typed)
+
+
+@pytest.mark.parametrize("typed", ["legalize onnx.LSTM", "legalize lstm", "onnx.LSTM"])
+def test_words_of_a_title_find_a_bucket_with_or_without_the_dialect(typed):
+    assert find_bucket(group(RESULTS, issue_map.parse("")), typed).id == LSTM

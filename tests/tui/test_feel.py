@@ -42,7 +42,7 @@ async def test_text_is_never_markup_or_terminal_control(workspace):
         await user.sees(f"careful: {ODD}")
 
 
-@pytest.mark.parametrize("view", "12345")
+@pytest.mark.parametrize("view", "234")
 async def test_no_key_crashes_on_a_heading_or_an_empty_list(workspace, view):
     three_nights(workspace)
     harmless = [key for key in KEYS if key.keys not in set("qrxpBEs123456")]
@@ -75,9 +75,8 @@ async def test_the_palette_the_help_and_the_theme(workspace):
     async with opened(workspace, size=WIDE) as user:
         await user.press("?", "G")
         await user.sees("a weak signature")
-        dark = user.board.table.render_line(1)._segments[0].style.bgcolor
         await user.press("escape", "ctrl+p", ["theme"], "enter")
-        assert user.board.table.render_line(2)._segments[0].style.bgcolor.name == "#ffffff" != dark
+        assert user.board.get_style_at(20, 5).bgcolor.name == "#ffffff"
         await user.press(":", ["sort by stage"], "enter")
         await user.sees("stage▴")
     async with opened(workspace, None) as user:

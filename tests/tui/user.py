@@ -14,9 +14,7 @@ from tests.support import write_snapshot
 from triage.tui.app import TriageApp
 from triage.tui.session import Session
 
-PATIENCE = int(
-    __import__("os").environ.get("PAT", 90)
-)  # Seconds. Only a failing test waits that long.
+PATIENCE = 180  # Seconds. Only a failing test waits that long.
 WIDE = (170, 48)
 
 

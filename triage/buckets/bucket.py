@@ -86,6 +86,10 @@ class Bucket:
         return tuple(failure.result.case for failure in self.failures)
 
     @cached_property
+    def results(self) -> list[Result]:
+        return [failure.result for failure in self.failures]
+
+    @cached_property
     def stages(self) -> dict[Stage, int]:
         return _tally(failure.stage for failure in self.failures)
 

@@ -10,7 +10,6 @@ from runner.toml_schema import did_you_mean
 from triage.buckets.bucket import Bucket, Failure, Learned
 from triage.buckets.sorter import Placement, Sorter
 from triage.issue_map import Decisions, IssueMap
-from triage.issue_map.rules import op_key
 from triage.text import one_line
 
 
@@ -69,7 +68,7 @@ def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
         lambda b: typed == b.short_id,
         lambda b: typed in b.signatures,
         lambda b: b.id.casefold().startswith(typed),
-        lambda b: f" {op_key(typed)} " in f" {b.title.casefold()} ".replace(" onnx.", " "),
+        lambda b: _words(typed) in _words(b.title.casefold()),
     )
     for test in tests if typed else ():
         found = [bucket for bucket in buckets if test(bucket)]
@@ -81,6 +80,11 @@ def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
             raise InputError("\n".join([f"{text!r} fits {len(found)} buckets:", *lines]))
     hint = did_you_mean(text, (bucket.id for bucket in buckets)) or "; `triage buckets` lists them"
     raise NoSuchBucketError(f"no bucket {text!r}{hint}")
+
+
+def _words(text: str) -> str:
+    """An op goes with or without `onnx.`."""
+    return f" {text} ".replace(" onnx.", " ")
 
 
 def _bucket(decisions: Decisions, title: str, failures: list[Failure]) -> Bucket:

@@ -87,6 +87,7 @@ class Selector:
         self._flags = flags or {}
         self._columns: dict[str, dict[int, tuple[str, ...]]] = {}
         self._known: dict[str, set[str]] = {}
+        self._completed: dict[str, list[str]] = {}
         self._steps: list[tuple[Term, Selection]] = []
 
     def select(self, terms: Sequence[Term]) -> Selection:
@@ -117,6 +118,11 @@ class Selector:
 
     def completions(self, word: str) -> list[str]:
         """The ways to finish a term that is being typed."""
+        if word not in self._completed:
+            self._completed[word] = self._complete(word)
+        return self._completed[word]
+
+    def _complete(self, word: str) -> list[str]:
         found = re.fullmatch(r"([-!]?)(?:([\w.]+)([:=])((?:[^,]*,)*))?(.*)", word, re.DOTALL)
         assert found
         sign, name, mark, earlier, start = (part or "" for part in found.groups())

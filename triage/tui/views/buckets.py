@@ -16,7 +16,8 @@ _REASONS = {reason.replace("-", " "): reason for reason in inbox.REASONS}
 
 
 def bucket_row(bucket: Bucket, failures: Sequence[Failure]) -> Row:
-    return Row(bucket.id, (bucket,), [failure.result for failure in failures])
+    whole = failures is bucket.failures
+    return Row(bucket.id, (bucket,), bucket.results if whole else [f.result for f in failures])
 
 
 class BucketsView(View):

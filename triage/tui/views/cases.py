@@ -21,9 +21,11 @@ class CasesView(View):
         everything, others, columns = _prepared(scene)
         rows = everything
         if terms:
-            kept = {f.result.case for _, found in scene.selector.select(terms) for f in found}
-            kept.update([result.case for result in scene.selector.select_others(others, terms)])
-            rows = [row for row in everything if row.key in kept]
+            names = [f.result.case for _, found in scene.selector.select(terms) for f in found]
+            names += [result.case for result in scene.selector.select_others(others, terms)]
+            if len(names) < len(everything):  # The first letters often leave out nothing.
+                kept = set(names)
+                rows = [row for row in everything if row.key in kept]
         summary = out_of(len(rows), len(everything), "case", bool(terms))
         return Listing(rows, columns, summary, NOTHING_FITS if everything else "No results yet.")
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from runner.results import Result
@@ -17,8 +16,6 @@ from triage.tui.scene import Scene
 if TYPE_CHECKING:
     from triage.suggestions import Suggestion
 
-_NOTHING: Mapping[str, Any] = MappingProxyType({})
-
 
 @dataclass(slots=True)
 class Row:
@@ -28,8 +25,8 @@ class Row:
     label: str = ""  # Of a heading, or of a row that is not one bucket.
     is_heading: bool = False
     group: str = ""  # The heading that it is under.
-    cells: Mapping[str, Any] = field(default_factory=lambda: _NOTHING)  # The view's own.
-    remarks: Mapping[str, str] = field(default_factory=lambda: _NOTHING)  # By case.
+    cells: Mapping[str, Any] = field(default_factory=dict)  # The view's own.
+    remarks: Mapping[str, str] = field(default_factory=dict)  # By case.
     suggestion: "Suggestion | None" = None
 
     @property

@@ -1,22 +1,24 @@
 """The widgets' base: each says what is on a row, and only the rows in view are asked for."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import ClassVar
 
 from rich.segment import Segment
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
 from triage.text import one_line, width_of
 from triage.tui.background import explain
-from triage.tui.lines import BLANK, Line
+from triage.tui.lines import BLANK, Line, Span
 from triage.tui.theme import style_of
 
 _WHEEL_ROWS = 3
+_EDGES = {"round": ("│", "rule"), "heavy": ("┃", "op")}  # As the stylesheet has them.
 
 MOVEMENT: list[BindingType] = [
     Binding("j,down", "step(1)", "down"),
@@ -28,6 +30,19 @@ MOVEMENT: list[BindingType] = [
 ]
 
 
+@lru_cache(maxsize=1024)
+def _painted(
+    line: tuple[Span, ...], width: int, left: Span, right: tuple[Span, Span], look: tuple[str, bool]
+) -> Strip:
+    def strip(spans: Sequence[Span]) -> Strip:
+        return Strip(
+            [Segment(one_line(text), style_of(*look, tone)) for text, tone in spans if text]
+        )
+
+    inside = strip(line).adjust_cell_length(width - len(right[0][0]), style_of(*look, ""))
+    return Strip.join([strip([left]), inside, strip(right)])
+
+
 class Canvas(Widget):
     ALLOW_SELECT = False
 
@@ -35,22 +50,45 @@ class Canvas(Widget):
         super().__init__(id=id)
         self._tabs: list[tuple[range, int]] = []  # Where each is on the border, and its number.
         self._labels = ("", "")
+        self._painting: Size | None = None
         self.on_tab: Callable[[int], object] = lambda number: None
 
     def line(self, y: int) -> Line:
         raise NotImplementedError
 
-    def render_line(self, y: int) -> Strip:
-        try:
-            line = self.line(y)
-        except Exception as error:
-            line = [(explain(error), "bad")]
-        return self.paint(line, self.size.width)
+    def thumbs(self) -> range | None:
+        """The rows that the scroll bar's thumb covers; None if there is no room kept for one."""
+        return None
 
-    def paint(self, line: Line, width: int) -> Strip:
-        look = self.app.theme, self.app.no_color
-        segments = [Segment(one_line(text), style_of(*look, tone)) for text, tone in line]
-        return Strip(segments).adjust_cell_length(width, style_of(*look, ""))
+    @property
+    def size(self) -> Size:
+        return self._painting or super().size  # Asked for on every row, and slow to work out.
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual draws the top and bottom borders. Its way with the rest is much slower."""
+        self._painting = size = self.size
+        try:
+            gutter, kind, thumbs = self.styles.gutter, self.styles.border_left[0], self.thumbs()
+            edge = _EDGES.get(kind, ("", ""))
+            left = (edge[0].ljust(gutter.left), edge[1])
+            right = (edge[0].rjust(gutter.right), edge[1])
+            look, strips = (self.app.theme, self.app.no_color), []
+            for y in range(crop.y - gutter.top, crop.bottom - gutter.top):
+                if not 0 <= y < size.height:
+                    strips += super().render_lines(Region(crop.x, y + gutter.top, crop.width, 1))
+                    continue
+                bar = ("" if thumbs is None else "▐" if y in thumbs else " ", "rule")
+                strip = _painted(self._safe_line(y), size.width, left, (bar, right), look)
+                strips.append(strip.crop(crop.x, crop.right))
+            return strips
+        finally:
+            self._painting = None
+
+    def _safe_line(self, y: int) -> tuple[Span, ...]:
+        try:
+            return tuple(self.line(y))
+        except Exception as error:
+            return ((explain(error), "bad"),)
 
     def label(self, title: str | None = None, subtitle: str | None = None) -> None:
         """On the border. Setting one again would repaint the whole widget."""
@@ -153,15 +191,13 @@ class Scroller(Canvas, can_focus=True):
             share = (offset.y - self.FIXED_ROWS) / max(height - 1, 1)
             self.scroll_top_to(round(share * (self.length - height)))
 
-    def paint(self, line: Line, width: int) -> Strip:
-        return super().paint(line, width - 1)
-
-    def render_line(self, y: int) -> Strip:
-        height, length, row = self.room.height, self.length, y - self.FIXED_ROWS
-        size = max(height * height // max(length, 1), 1)
-        start = -(-self.top * (height - size) // max(length - height, 1))
-        thumb = "▐" if length > height and start <= row < start + size else " "
-        return Strip.join([super().render_line(y), Canvas.paint(self, [(thumb, "rule")], 1)])
+    def thumbs(self) -> range:
+        height, length = self.room.height, self.length
+        if length <= height:
+            return range(0)
+        size = max(height * height // length, 1)
+        start = self.FIXED_ROWS - (-self.top * (height - size) // (length - height))
+        return range(start, start + size)
 
 
 class Pager(Scroller):

@@ -13,7 +13,7 @@ from triage.tui.scene import Scene
 from triage.tui.views.view import Row
 from triage.tui.widgets.table import Table
 
-_SAMPLE = 100  # Enough to choose a facet by, however large the bucket.
+_SAMPLE = 60  # Enough to choose a facet by, however large the bucket.
 _LEAST_NAME = 24
 
 

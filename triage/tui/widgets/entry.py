@@ -38,6 +38,11 @@ class Entry(Input):
         self.completer: Completer = lambda word: ()
         self._cycle: list[str] = []  # The whole values that tab is going round.
 
+    @property
+    def content_width(self) -> int:
+        """At least its own, or each letter would have the whole screen laid out again."""
+        return max(super().content_width, self.size.width)
+
     def validate_value(self, value: str) -> str:
         return one_line(value)  # It may have been pasted from a log.
 

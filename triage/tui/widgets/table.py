@@ -36,6 +36,7 @@ class Table(Scroller, Generic[T]):
         self.heading_of: Callable[[T], Line | None] = lambda row: None
         self._columns: Sequence[Column[T]] = ()
         self._laid_out: tuple[int, list[Column[T]], int] | None = None
+        self._cells: dict[int, Line] = {}  # By row, as scrolling needs them again.
         self._empty_text = ""
 
     @property
@@ -103,7 +104,7 @@ class Table(Scroller, Generic[T]):
             return [(" " * _GUTTER, ""), *notice[y]] if y < len(notice) else BLANK
         if y < self.FIXED_ROWS:
             return self._header()
-        return self._row(self.rows[index], index == self.cursor) if index < self.length else BLANK
+        return self._row(index) if index < self.length else BLANK
 
     def _header(self) -> Line:
         columns, gap = self._layout()
@@ -119,15 +120,18 @@ class Table(Scroller, Generic[T]):
             spans.append((text, tone))
         return spans
 
-    def _row(self, row: T, current: bool) -> Line:
+    def _row(self, index: int) -> Line:
+        row, current = self.rows[index], index == self.cursor
         columns, gap = self._layout()
         width = self.room.width
         line = [("▌" if current else " ", "key"), ("●" if self.is_marked(row) else " ", "key")]
         if heading := self.heading_of(row):
             line += fitted(heading, width - _GUTTER)
         else:
-            cells = ((column, *column.span(row)) for column in columns)
-            line += [(column.padded(text) + " " * gap, tone) for column, text, tone in cells]
+            if index not in self._cells:
+                cells = ((column, *column.span(row)) for column in columns)
+                self._cells[index] = [(c.padded(text) + " " * gap, tone) for c, text, tone in cells]
+            line += self._cells[index]
         if not current:
             return line
         line.append((" " * (width - cells_of(line)), ""))
@@ -137,6 +141,7 @@ class Table(Scroller, Generic[T]):
     def _layout(self) -> tuple[list[Column[T]], int]:
         width = self.room.width - _GUTTER
         if self._laid_out is None or self._laid_out[0] != width:
+            self._cells = {}
             self._laid_out = width, *lay_out(self._columns, width, self.sorted_by[0])
         return self._laid_out[1:]
 
