@@ -144,7 +144,7 @@ def test_a_graph_whose_name_looks_internal_runs(workspace, run, name):
 def test_a_faulty_model_or_its_data_is_not_blamed_on_the_compiler(workspace, run):
     x = np.ones(6, np.float32)
     models.save(workspace.root / "zoo/flat/model.onnx", models.ADD, [x, x], [x])
-    stale = "(float[n] x) => (float[1] y) { y = Relu(x) }"
+    stale = "(float[k] x) => (float[1] y) { y = Relu(x) }"
     models.save(workspace.root / "zoo/stale.onnx", stale)
     nan = "(float[4] x) => (float[4] y) { n = Neg(x)\n y = Sqrt(n) }"
     models.save(workspace.root / "zoo/nan.onnx", nan)
