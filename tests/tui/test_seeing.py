@@ -80,6 +80,8 @@ async def test_changes_between_any_two_snapshots_and_the_picker(workspace):
         await user.sees("day0 → day2", "iree-compiler: 3.12.0 → 3.14.0")
         await user.press("1", "S", ["3.12"], "enter")
         await user.sees("day0 · IREE 3.12.0", "no Mish")
+        await user.press("s")
+        await user.sees("only a preview", "Run day0")
 
 
 async def test_owners_and_all_cases(workspace, triage):

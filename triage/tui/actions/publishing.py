@@ -24,8 +24,7 @@ def sync(board: "BoardScreen") -> None:
     from triage.github import service
     from triage.tui.screens.plan import PlanScreen, Preview
 
-    scene_of(board)
-    workspace = board.triage.session.workspace
+    workspace, snapshot = board.triage.session.workspace, scene_of(board).board.snapshot
 
     def make(report: Report) -> Preview:
         decisions = issue_map.load(workspace)
@@ -33,7 +32,9 @@ def sync(board: "BoardScreen") -> None:
         if wanted and (client := service.connect(report)):
             return Preview(service.plan_sync(workspace, client), client)
         obstacle = _NO_TOKEN if wanted else _NO_TRACKER
-        return Preview(service.Plan(), None, obstacle, service.preview_markdown(workspace))
+        # A tracker names its suite. Without one, show the run that is being looked at.
+        options = service.SyncOptions(None if decisions.trackers else snapshot.id)
+        return Preview(service.Plan(), None, obstacle, service.preview_markdown(workspace, options))
 
     board.app.push_screen(PlanScreen(board.triage, "Sync", make))
 

@@ -1,7 +1,6 @@
 """Merging, splitting and suggestions. What would move is shown before anything is saved."""
 
 from collections.abc import Callable, Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 from runner.errors import TriageError
@@ -28,15 +27,16 @@ _VALUES_OFFERED = 8
 
 
 def merge(board: "BoardScreen") -> None:
-    """Several buckets go into one of them; a single one goes into any other."""
+    """Several buckets go into one of them; a single one goes into any other, the likest first."""
+    from rapidfuzz import fuzz
+
     buckets = buckets_of(board)
     if len(buckets) > 1:
         title, targets = f"Merge {tally(buckets)}: which keeps its name?", buckets
     else:
         title, own = f"Merge “{buckets[0].title}” into", buckets[0]
         targets = [bucket for bucket in scene_of(board).board.known if bucket.id != own.id]
-        likeness = SequenceMatcher(b=own.title.split())
-        targets.sort(key=lambda other: (other.op != own.op, -_alike(likeness, other)))
+        targets.sort(key=lambda other: (other.op != own.op, -fuzz.ratio(own.title, other.title)))
     if not targets:
         raise TriageError("There is no other bucket to merge it with.")
 
@@ -115,11 +115,6 @@ def decide(accept: bool) -> Action:
             board.ask(picker, lambda suggestion: carry_out(board, suggestion))
 
     return act
-
-
-def _alike(likeness: SequenceMatcher[str], other: Bucket) -> float:
-    likeness.set_seq1(other.title.split())
-    return likeness.quick_ratio()
 
 
 def _ways(bucket: Bucket) -> Iterator[tuple[str, str, str]]:
