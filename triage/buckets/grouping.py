@@ -1,5 +1,6 @@
 """From results to buckets, and from what someone typed to one of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -69,6 +70,7 @@ def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
         lambda b: typed in b.signatures,
         lambda b: b.id.casefold().startswith(typed),
         lambda b: _words(typed) in _words(b.title.casefold()),
+        lambda b: re.search(rf"(?<!\w){re.escape(typed)}(?!\w)", b.title.casefold()) is not None,
     )
     for test in tests if typed else ():
         found = [bucket for bucket in buckets if test(bucket)]
