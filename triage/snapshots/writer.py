@@ -76,7 +76,7 @@ class SnapshotWriter:
                     ) from None
         try:
             if not (ignore := workspace.snapshots / ".gitignore").exists():
-                write_atomic(ignore, "*/cases/\n*/.lock\n*/local.json\n")
+                write_atomic(ignore, "*/cases/\n*/.lock\n*/local.json\n*/reproducers/\n")
             writer = cls(Snapshot(folder, info))
             writer.save_info(info)
         except OSError:
