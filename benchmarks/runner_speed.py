@@ -113,7 +113,13 @@ def measure(folder: Path, selection: list[str]) -> bool:
     print(f"{len(snapshot.results):,} cases on {usable_cores()} cores")
     print(f"floor {floor}\ncold  {cold}  {cold_peak:.0f} MB\nagain {again}  {cached:,} cached")
     print(f"{'cold / floor, in CPU time':42}{cold.cpu / floor.cpu:8.2f}")
+    # No run can beat the floor, so a ratio below 1 means that the machine's speed drifted. The
+    # time that the cold run itself spent in the compiler is a floor that can't drift.
+    steps = (step for result in snapshot.results.values() for step in result.steps)
+    compiling = sum(step.seconds for step in steps if step.stage == "compile") / usable_cores()
+    inside = cold.wall / compiling
     met = [
+        report("cold / its own time in iree-compile", inside, "≤ 1.2", inside <= 1.2),
         report("cold / floor", cold.wall / floor.wall, "≤ 1.2", cold.wall <= 1.2 * floor.wall),
         report("cold / rerun", cold.wall / again.wall, "≥ 100", cold.wall >= 100 * again.wall),
     ]
