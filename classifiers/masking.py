@@ -55,6 +55,7 @@ _DISGUISED = [
         (r" \(aka '[^']*'\)", ""),
         (r"\(d0(?:, d\d+)*\)(?:\[[^\]]*\])? -> \((?:[^()]|\([^()]*\))*+\)", "[]"),  # An affine map.
         (r'@"[^"]*"', "@symbol"),
+        (r"(\bField '\w+' of )'(\w+)'", r"\1\2"),  # Part of onnx's schema, quoted by some releases.
         (r"(?<=\btype )index\b", "i64"),
         (r"\bgfx\d\w*", "sm_80"),
         (r"\b(?:\d+h)?\d+m[\d.]+s\b", "1s"),

@@ -5,7 +5,7 @@ import re
 from classifiers.finding import Finding
 from classifiers.log import Log
 from classifiers.masking import mask, shorten
-from classifiers.parsers import mlir
+from classifiers.parsers import mlir, status
 from classifiers.parsers.frames import DISPATCH, Frame, culprit, frames
 from classifiers.parsers.process import signal_name
 from classifiers.rules import rules
@@ -19,6 +19,8 @@ _ASSERTIONS = (
     re.compile(r"Assertion failed: (?P<test>.*), file (?P<file>.*), line \d(?P<scope>)"),
     re.compile(r"Assertion [`'‘](?P<test>.*)['’] failed(?P<file>)(?P<scope>)"),
 )
+# The preprocessor leaves a space where the source was wrapped, which reformatting changes.
+_LINE_BREAK = re.compile(r"(?<=\() | (?=\))|(?<=[\w)]) (?=\.\w|->)")
 _EXPLANATION = re.compile(r'(?:&& *\(?|^!)"(.+)"')
 _CAST = re.compile(r"cast<Ty>\(\)|^isa<[TU]>\(|dyn_cast on a non-existent")
 _CAST_TARGET = re.compile(
@@ -34,6 +36,7 @@ _SANITIZER = re.compile(
     r"(?:ERROR|WARNING): (\w+Sanitizer): (?:attempting )?(detected memory leaks|data race|[\w-]+)"
 )
 _UNDEFINED = re.compile(r"([\w.+-]+\.(?:c|cc|cpp|h|inc)):\d+:\d+: runtime error: (.+)")
+_NUMBERED = re.compile(r"#?\d+ ")
 _DUMP_MARKERS: tuple[str, ...] = (
     "Stack dump",
     "PrintStackTrace",
@@ -49,11 +52,16 @@ def parse(log: Log, result: Result) -> Finding | None:
     finding = _sanitizer(log) or _assertion(log) or _fatal_error(log) or _stack_dump(log, result)
     if finding is None:
         return None
-    error = mlir.first_cause(log)
     generic = rules().generic_assertions.fullmatch(finding.facets.get("file", ""))
-    if error and error.at < finding.lines[0] and (finding.weak or generic):
+    if (finding.weak or generic) and _error_above(log, result, finding.lines[0]):
         return None
     return finding
+
+
+def _error_above(log: Log, result: Result, at: int) -> bool:
+    """A diagnostic, or a status: constant evaluation prints the runtime's and then aborts."""
+    error = mlir.parse(log, result) or status.parse(log, result)
+    return error is not None and error.lines[0] < at
 
 
 def _sanitizer(log: Log) -> Finding | None:
@@ -75,7 +83,7 @@ def _assertion(log: Log) -> Finding | None:
 
 
 def _read_assertion(log: Log, at: int, found: re.Match[str]) -> Finding:
-    file, test = _base_name(found["file"]), found["test"]
+    file, test = _base_name(found["file"]), _LINE_BREAK.sub("", found["test"])
     explanation = _EXPLANATION.search(test)
     finding = Finding("assertion", f"Assertion `{test}' failed", (at,), why="A failed assertion")
     if file:
@@ -109,7 +117,8 @@ def _cast_target(log: Log, at: int, scope: str) -> tuple[int, str] | None:
 
 def _fatal_error(log: Log) -> Finding | None:
     for at, fatal in log.matches(_FATAL, "LLVM ERROR"):
-        return _fatal(log, fatal[1], (at,), "LLVM ERROR: ")
+        # No prefix: LLVM prints the same message after `error:` where a handler is installed.
+        return _fatal(log, fatal[1], (at,), "")
     for at, unreachable in log.matches(_UNREACHABLE, "UNREACHABLE executed"):
         said = log.line(at - 1)
         if said and not said.startswith(("^", "%")) and not re.search(r":\d+: |^EXEC", said):
@@ -132,8 +141,8 @@ def _fatal(log: Log, message: str, lines: tuple[int, ...], prefix: str) -> Findi
 
 
 def _stack_dump(log: Log, result: Result) -> Finding | None:
-    marked = log.having(*_DUMP_MARKERS)
-    start = next((at for at in marked if _starts_dump(log, at)), None)
+    marked = set(log.having(*_DUMP_MARKERS)) - _traces_of_diagnostics(log)
+    start = next((at for at in sorted(marked) if _starts_dump(log, at)), None)
     if start is None:
         return None
     frame = culprit(log, start)
@@ -145,6 +154,20 @@ def _stack_dump(log: Log, result: Result) -> Finding | None:
     why = "The innermost frame that is not signal handling, a library or a generic driver"
     finding = Finding("crash", log.line(frame.at), (frame.at, start), why=why)
     return _with_frame(finding, "crash", frame)
+
+
+def _traces_of_diagnostics(log: Log) -> set[int]:
+    """The lines of stacks that --mlir-print-stacktrace-on-diagnostic adds. They are no crash."""
+    lines = set()
+    for note in log.having("diagnostic emitted with trace"):
+        at = note + 1
+        if log.line(at).startswith("Stack dump without symbol names"):
+            lines.add(at)
+            at += 1
+        while _NUMBERED.match(log.line(at)):
+            lines.add(at)
+            at += 1
+    return lines
 
 
 def _starts_dump(log: Log, at: int) -> bool:

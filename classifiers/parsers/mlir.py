@@ -64,6 +64,8 @@ def _errors(log: Log) -> Iterator[_Diagnostic]:
         found = _LOCATED.search(line) or _FROM_BINDINGS.search(line) or _UNLOCATED.search(line)
         if found:
             yield _Diagnostic(at, found[1].strip())
+        elif log.line(at + 1).startswith("note: see current operation"):
+            yield _Diagnostic(at, line.partition("error: ")[2].strip())
 
 
 def _read(log: Log, error: _Diagnostic) -> Finding:
@@ -94,6 +96,9 @@ def _read(log: Log, error: _Diagnostic) -> Finding:
             finding.op, finding.prefix = op, f"{op}: "
     elif named := OP_NAME.search(error.message[:120].partition("!")[0]):
         finding.op = named[0]
+        if custom and finding.op == "torch.operator":  # It stands for any op that torch-mlir lacks.
+            finding.op = finding.facets["onnx_op"]
+            finding.prefix = f"{finding.op}: "
     elif op := _op_named_below(finding, log, error.at):
         finding.op, finding.prefix = op, f"{op}: "
     return finding

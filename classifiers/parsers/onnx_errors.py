@@ -6,8 +6,11 @@ from classifiers.finding import Finding
 from classifiers.log import Log
 from runner.results import Result
 
-_RUNTIME = re.compile(r"\[ONNXRuntimeError\] : \d+ : (\w+) : (.*)")
+_RUNTIME = re.compile(r"\[ONNXRuntimeError\] : \d+ : ([\w ]+) : (.*)")
 _LOGGED = re.compile(r"(?:\[E:onnxruntime:[^\]]*\]|\[ErrorCode:\w+\]) (.+)")
+# Only the Python bindings add `[ONNXRuntimeError]`. Other callers print the message bare.
+_BARE = re.compile(r"Non-zero status code returned while running .+|Node ?\(.*?\) Op \(\w+\) \[.+")
+_MACHINE = re.compile(r" ; GPU=-?\d+ ;.*")  # After a CUDA error: the host and a C++ position.
 _ONNX = re.compile(r"(?:\bonnx[\w.]*\.|^\s*)(ValidationError|InferenceError|ConvertError): (.*)")
 _CONVERTER = re.compile(r"version_converter.*?: Assertion `.*?` failed:? ?(.*)")
 _OP = re.compile(
@@ -22,6 +25,7 @@ _PREAMBLES = re.compile(
     r"^(?:Load model from .*? failed:|.*?Status Message:|Exception during initialization:"
     r"|This is an invalid model\.|In Node, .*? , Error|Error in Node:\S* :|Type Error:"
     r"|Node ?\(.*?\) Op \(\w+\)|Node:\S+|Inference error\(s\):|\(op_type:[^)]*\):"
+    r"|Graph attribute inferencing failed:|\S+\(\d+\)\S+![0-9A-F]+: .*? tid\(\w+\) \w{8}"
     r"|\[\w+Error\]|\S+\.(?:cc|h|cpp):\d+ "
     r"(?:[^(]*::[^(]*\(.*?\)(?: const)?(?: \[with .*?\])?|\S+)(?= |$)"
     r"|.{1,200}? was false\.(?= +\S))\s*"
@@ -44,19 +48,21 @@ def parse(log: Log, result: Result) -> Finding | None:
 
 
 def parse_logged(log: Log, result: Result) -> Finding | None:
-    """What ONNX Runtime logged, when no exception repeats it."""
+    """What ONNX Runtime or its caller logged, when no exception repeats it."""
     for at, error in log.matches(_LOGGED, "[E:onnxruntime:", "[ErrorCode:"):
         return _read(log, at, error[1], "onnxruntime")
+    for at, error in log.matches(_BARE, "Non-zero status", ") Op ("):
+        return _read(log, at, error[0], "onnxruntime")
     return None
 
 
 def read_message(message: str) -> tuple[str, str | None]:
     """The cause without its preambles, and the op that it concerns."""
-    # If and Loop report their bodies' errors as their own, so the innermost node counts.
-    named = _OP.search(message, max(message.rfind("while running "), 0)) or _OP.search(message)
-    cause = message.strip()
-    while (shorter := _PREAMBLES.sub("", cause)) and shorter != cause:
-        cause = shorter
+    named, cause = _OP.search(message), _MACHINE.sub("", message).strip()
+    while (preamble := _PREAMBLES.match(cause)) and preamble.end() < len(cause):
+        # If, Loop and functions report their bodies' errors as their own: the innermost counts.
+        named = _OP.search(preamble[0]) or named
+        cause = cause[preamble.end() :]
     return cause, f"onnx.{named[named.lastindex or 0]}" if named else None
 
 

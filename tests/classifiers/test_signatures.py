@@ -113,3 +113,46 @@ def test_classifying_imports_nothing_heavy():
         "print(sorted({'sklearn', 'numpy', 'onnx', 'iree'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("error: ran out of registers", "LLVM ERROR: ran out of registers"),
+        ("a.mlir:1:2: error: ran out of registers", "LLVM ERROR: ran out of registers"),
+        ("error: Cannot select: t1: f16 = fpow t2", "LLVM ERROR: Cannot select: t9: f32 = fpow t3"),
+        (
+            "error: <unknown>:0:0: local memory (9) exceeds limit (8) in function 'main'",
+            "LLVM ERROR: local memory (70) exceeds limit (64) in 'main_dispatch_1'",
+        ),
+        (
+            "opt: Fold.cpp:3: void fold(): Assertion `valid( shape .front())' failed.",
+            "opt: Fold.cpp:9: void fold(): Assertion `valid(shape.front())' failed.",
+        ),
+        (
+            "a.c:1: INTERNAL; import function hal.x signature mismatch between net and source hal",
+            "a.c:1: INTERNAL; import function hal.y signature mismatch between vae and source hal",
+        ),
+        (
+            "ValidationError: Field 'shape' of 'type' is required but missing.",
+            "ValidationError: Field 'shape' of type is required but missing.",
+        ),
+        (
+            "RuntimeError: [ONNXRuntimeError] : 1 : GENERAL ERROR : strides are too short",
+            "Fail: [ONNXRuntimeError] : 1 : FAIL : strides are too short",
+        ),
+        (
+            "error: no rank is known\nRuntimeError: Failure while executing pass pipeline.",
+            "a.mlir:1:2: error: no rank is known",
+        ),
+    ],
+)
+def test_one_cause_in_two_forms_has_one_signature(one, other):
+    assert classify(failing("a", one)).id == classify(failing("b", other)).id
+
+
+def test_a_crash_after_a_diagnostic_with_a_trace_is_still_a_crash():
+    traced = GOLDEN["diagnostic-with-trace"].result.evidence
+    crash = GOLDEN["crash-convertatenviewop"]
+    signature = classify(failing("a", traced + crash.result.evidence))
+    assert signature.title == crash.expected["title"]
