@@ -21,7 +21,7 @@ def inbox(
     only: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[REASON]...",
+            metavar="REASON",
             help="Only these: new, came-back, closed-but-failing, open-but-passing, unowned, "
             "unfiled.",
         ),
@@ -92,7 +92,7 @@ def owners(
 @app.command()
 def rerun(
     context: typer.Context,
-    names: Annotated[list[str], typer.Argument(metavar="CASE|BUCKET...")],
+    names: Annotated[list[str], typer.Argument(metavar="CASE|BUCKET")],
     name: Annotated[
         str | None, typer.Option(metavar="ID", help="The new snapshot's name. Default: the time.")
     ] = None,

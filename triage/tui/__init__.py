@@ -1,6 +1,7 @@
 """The terminal interface. It holds no logic of its own: every key calls what a command calls."""
 
 import gc
+import os
 import sys
 
 from triage.workspace import Workspace
@@ -10,6 +11,8 @@ def launch(workspace: Workspace, snapshot_id: str | None) -> None:
     """Bad input is raised before the screen is taken over, as for any other command."""
     # Results hold no cycles, and scanning them for some would double the time to start.
     gc.disable()
+    # Textual reads this when imported. At its 60, a letter can wait two frames to be drawn.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
     from triage.tui.app import TriageApp
     from triage.tui.session import Session
 
