@@ -16,6 +16,7 @@ from triage.issue_map.rules import op_key
 Selection = list[tuple[Bucket, Sequence[Failure]]]
 _Narrower = Callable[[Bucket, Sequence[Failure]], Sequence[Failure] | None]  # None drops it.
 
+OWN_FLAGS = ("muted", "weak", "mixed")
 _BUCKET_FIELDS: dict[str, Callable[[Bucket], Iterable[str]]] = {
     "layer": lambda b: [b.layer],
     "owner": lambda b: b.owners,
@@ -28,7 +29,6 @@ _RESULT_FIELDS: dict[str, Callable[[Result], str]] = {
     "status": lambda r: r.status,
 }
 FIELDS = ("stage", "layer", "op", "owner", "issue", "is", "case", "status")
-OWN_FLAGS = ("muted", "weak", "mixed")
 _MOST_COMPLETIONS = 50
 
 _TERM = re.compile(

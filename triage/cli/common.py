@@ -9,6 +9,8 @@ import typer
 
 from triage.workspace import Workspace
 
+INTERRUPTED = 130  # The exit status after Ctrl-C.
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 SnapshotOption = Annotated[
     str | None,

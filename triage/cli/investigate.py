@@ -15,14 +15,13 @@ from triage.buckets import Bucket, Failure, find_bucket
 from triage.buckets.board import Board
 from triage.buckets.describe import outcome
 from triage.buckets.grouping import NoSuchBucketError
-from triage.cli.common import tell
+from triage.cli.common import INTERRUPTED, tell
 from triage.text import one_line
 from triage.workspace import Workspace
 
 if TYPE_CHECKING:
     from triage.investigate.batch import Lab
 
-_INTERRUPTED = 130
 _DOWNLOAD_LINE_SECONDS = 5
 
 ModelsOption = Annotated[
@@ -98,6 +97,6 @@ def open_lab(
             yield Lab(workspace, board.snapshot, models or (), jobs, not no_cache, Shown())
     except KeyboardInterrupt:
         tell("Stopped. Finished trials are cached, so running it again goes on from here.")
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(INTERRUPTED) from None
     finally:
         signal.signal(signal.SIGTERM, previous)

@@ -15,7 +15,14 @@ import typer
 
 from runner.errors import InputError
 from triage.buckets.board import Board
-from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.common import (
+    INTERRUPTED,
+    JsonOption,
+    SnapshotOption,
+    print_json,
+    tell,
+    workspace_of,
+)
 from triage.cli.investigate import JobsOption, ModelsOption, NoCacheOption, find_failures, open_lab
 from triage.cli.terminal import print_fields
 from triage.text import plural
@@ -24,7 +31,6 @@ if TYPE_CHECKING:
     from triage.investigate.batch import Lab
     from triage.investigate.reduce.reduction import Reduction
 
-_INTERRUPTED = 130
 _SECONDS_PER = {"": 1, "s": 1, "m": 60, "h": 3600}
 _REMINDER_SECONDS = 30
 
@@ -79,13 +85,13 @@ def reduce(
                 reduction = reduce_failure(_logging_steps(lab), results, folder, seconds, iree)
         except CancelledError:
             tell("Stopped before the failure was reproduced, so nothing was written.")
-            raise typer.Exit(_INTERRUPTED) from None
+            raise typer.Exit(INTERRUPTED) from None
     if as_json:
         print_json(reduction)
     else:
         _print(reduction)
     if lab.cancel.is_set():
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
     if not reduction.confirmed:
         raise typer.Exit(1)
 

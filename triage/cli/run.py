@@ -12,7 +12,7 @@ from runner.errors import InputError, TriageError
 from runner.machine import parse_size, usable_cores
 from runner.results import Stage
 from triage.cli.browse import open_snapshot, print_buckets
-from triage.cli.common import tell, workspace_of
+from triage.cli.common import INTERRUPTED, tell, workspace_of
 from triage.text import plural
 from triage.workspace import Workspace
 
@@ -25,7 +25,6 @@ app = typer.Typer()
 _DEMO_SUITE = Path(__file__).parent.parent / "running" / "demo.toml"
 _DEFAULT_CACHE_SIZE = "10G"
 _BUCKETS_SHOWN = 10
-_INTERRUPTED = 130
 
 
 def _option(metavar: str, text: str, *names: str, **more: Any) -> Any:
@@ -243,7 +242,7 @@ def _carry_out(
             tell(f"Stopped. To finish: triage run --resume --name {progress.snapshot.id}{where}")
         if not isinstance(error, KeyboardInterrupt):
             raise
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(INTERRUPTED) from None
     finally:
         signal.signal(signal.SIGTERM, previous)
 

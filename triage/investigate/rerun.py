@@ -44,7 +44,8 @@ def rerun(lab: Lab, results: Sequence[Result], name: str | None = None) -> Rerun
     """With the run's settings and today's tools. If stopped, the finished cases are kept."""
     if name and (lab.workspace.snapshots / name).exists():
         raise InputError(f"snapshot {name!r} exists already; choose another --name")
-    until = next((s for s in STAGES if s == lab.snapshot.local.request.get("until")), "compare")
+    asked = lab.snapshot.local.request.get("until")
+    until = asked if asked in STAGES else STAGES[-1]
     subjects = [subject.vary(until=until) for subject in lab.available(results)]
     if not subjects:
         raise InputError("there is no case to run again")
