@@ -31,12 +31,13 @@ done
 step() {{
   stage=$1 && shift
   "$@" && return
-  status=$?
-  echo "repro.sh: $stage ended with status $status" >&2
+  status=$? how=
+  [ $status -gt 128 ] && how=" (signal $((status > 224 ? 256 - status : status - 128)))"
+  echo "repro.sh: $stage ended with status $status$how" >&2
   return $status
 }}
 """
-_ENDED = re.compile(r"^repro\.sh: (\w+) ended with status (\d+)\n?", re.MULTILINE)
+_ENDED = re.compile(r"^repro\.sh: (\w+) ended with status (\d+).*\n?", re.MULTILINE)
 _TIMED_OUT = 124
 _OUT_OF_MEMORY = re.compile(r"bad_alloc|MemoryError|out of memory|allocat|RESOURCE_EXHAUSTED", re.I)
 _MISMATCH = re.compile(
