@@ -1,6 +1,6 @@
 """What does a Dask cluster cost, against the same number of local jobs?
 
-    .venv/bin/python benchmarks/cluster_overhead.py [--sample 200] [--trivial 50000]
+    .venv/bin/python benchmarks/cluster_overhead.py [--sample 120] [--trivial 50000]
 
 The scheduler and the workers share this machine's cores with the client, so all that Dask does
 is charged to the cluster. Runs alternate, and use no cache.
@@ -56,7 +56,7 @@ def seconds_of(folder: Path, *args) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, default=200, help="cases of onnx:node")
+    parser.add_argument("--sample", type=int, default=120, help="cases of onnx:node")
     parser.add_argument("--trivial", type=int, default=50_000)
     args = parser.parse_args()
     names = random.Random(0).sample(sorted(builtin_models("onnx:node", print)), args.sample)
