@@ -35,6 +35,7 @@ class ModelFacts(Struct, frozen=True, omit_defaults=True):
     attrs: dict[str, str] = {}  # Only for a model with one kind of op: what its nodes agree on.
     dtypes: tuple[str, ...] = ()  # Of inputs and outputs, in IREE's spelling: `f32`, `ui8`.
     dynamic: bool = False
+    dims: tuple[str, ...] = ()  # The names of its inputs' dynamic dimensions.
 
 
 class Comparison(Struct, frozen=True, omit_defaults=True):

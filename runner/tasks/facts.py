@@ -28,6 +28,7 @@ def describe(model: ModelProto) -> ModelFacts:
     ops = sorted({f"onnx.{node.op_type}" for node in nodes})
     inputs = fed_inputs(model.graph)
     shapes = [declared_shape(value) for value in inputs if value.type.HasField("tensor_type")]
+    names = {dim for shape in shapes for dim in shape or () if isinstance(dim, str) and dim}
     return ModelFacts(
         opset=next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), None),
         nodes=len(model.graph.node),
@@ -35,6 +36,7 @@ def describe(model: ModelProto) -> ModelFacts:
         attrs=_agreed_attributes(nodes) if len(ops) == 1 else {},
         dtypes=tuple(sorted({value_type(value) for value in (*inputs, *model.graph.output)})),
         dynamic=any(s is None or any(isinstance(d, str) for d in s) for s in shapes),
+        dims=tuple(sorted(names)),
     )
 
 

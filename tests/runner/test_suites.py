@@ -175,3 +175,16 @@ def test_different_files_get_different_names(paths):
 
 def test_the_example_suite_is_valid():
     assert "demote-i64" in read_suite(ROOT / "examples" / "real_models.toml").config
+
+
+def test_a_dimension_that_no_model_has_is_pointed_out(workspace, triage):
+    models.save(workspace.root / "a.onnx", models.RELU.replace("N", "batch_size"))
+    models.save(workspace.root / "b.onnx", models.ADD)
+    (workspace.root / "zoo.toml").write_text(
+        '[[case]]\nsource = "*.onnx"\ndims = { batch_size = 2, bach_size = 2 }'
+    )
+    said = triage("run", "zoo.toml", "--until", "setup").err
+    assert [line for line in said.splitlines() if "warning" in line] == [
+        "warning: `dims` sets 'bach_size', which is not a dimension of any model that ran; "
+        "did you mean 'batch_size'?"
+    ]

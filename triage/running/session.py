@@ -17,6 +17,7 @@ from runner.scheduling import Cost, Schedule, memory_for
 from runner.sources.progress import SourceObserver
 from triage.running.plan import RunPlan
 from triage.running.request import RunRequest
+from triage.running.unused_dims import unused_dims
 from triage.snapshots import Snapshot, SnapshotWriter, find_snapshot, list_snapshots
 from triage.snapshots.snapshot import LocalDetails
 from triage.workspace import Workspace
@@ -73,6 +74,8 @@ def execute(
             for result in results:
                 writer.append(result)
                 observer.finished(result)
+        for warning in unused_dims(plan.cases, writer.snapshot.iter_results()):
+            observer.tell(f"warning: {warning}")
         return writer.finish()
 
 

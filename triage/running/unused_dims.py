@@ -1,0 +1,22 @@
+"""A mistyped name in `dims` can be known only once the models have been read."""
+
+from collections.abc import Iterable, Iterator
+
+from runner.case import Case
+from runner.results import Result
+from runner.toml_schema import did_you_mean
+
+
+def unused_dims(cases: Iterable[Case], results: Iterable[Result]) -> Iterator[str]:
+    """A warning for each name that none of the models for which it is set has."""
+    given = {case.name: case.options.dims for case in cases if case.options.dims}
+    offered: dict[str, set[str]] = {}
+    for result in results if given else ():
+        if result.model:
+            terms = {term.strip() for dim in result.model.dims for term in dim.split("+")}
+            for name in given.get(result.case, ()):
+                offered.setdefault(name, set()).update(terms, result.model.dims)
+    for name, dims in offered.items():
+        if name not in dims:
+            hint = did_you_mean(name, sorted(dims))
+            yield f"`dims` sets {name!r}, which is not a dimension of any model that ran{hint}"
