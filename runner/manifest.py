@@ -39,6 +39,10 @@ class Output(Struct, frozen=True):
     random: bool = False  # Only its shape and type can be checked.
     declared: tuple[int | str, ...] | None = None  # Its shape in the model; names are dynamic.
 
+    @property
+    def dynamic(self) -> bool:
+        return self.declared is None or any(isinstance(dim, str) for dim in self.declared)
+
 
 class Manifest(Struct, frozen=True):
     facts: ModelFacts

@@ -53,7 +53,9 @@ def compare_case(folder: Path, criterion: Criterion, narrowed: Mapping[str, str]
             meaningless.append(output.name)
         got = _read_output(folder / file, wanted)
         if isinstance(got, Verdict):
-            verdict = got
+            # Raw bytes have no shape to hold against a size that was drawn at random.
+            drawn = output.random and output.dynamic
+            verdict = Verdict(Comparison()) if drawn and (folder / file).exists() else got
         elif output.random and got.dtype == wanted.dtype and not misfit(got, output.declared):
             verdict = Verdict(Comparison())  # Its size may be drawn too, as that of speech is.
         else:

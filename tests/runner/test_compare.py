@@ -1,11 +1,17 @@
+from contextlib import nullcontext
+
+import ml_dtypes
 import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis.extra import numpy as arrays
 
-from runner.results import Comparison
-from runner.tasks.compare import Criterion, judge
+from runner.manifest import Manifest, Output
+from runner.results import Comparison, ModelFacts
+from runner.tasks.compare import Criterion, compare_case, judge
+from runner.tasks.tensors import write_expected
+from runner.tasks.verdicts import FailError
 
 CLOSE = Criterion(1e-3, 1e-3)
 
@@ -80,3 +86,13 @@ def test_any_values_equal_themselves_and_give_a_storable_record(got, wanted):
     assert not judge(got, got, criterion).complaint
     comparison = judge(got, wanted, criterion).comparison
     assert msgspec.json.decode(msgspec.json.encode(comparison), type=Comparison) == comparison
+
+
+@pytest.mark.parametrize(("declared", "right"), [(("samples",), True), ((4,), False)])
+def test_raw_random_bytes_may_vary_in_size_where_the_model_allows(tmp_path, declared, right):
+    manifest = Manifest(ModelFacts(), outputs=(Output("y", "bf16", True, declared),))
+    (tmp_path / "case.json").write_bytes(msgspec.json.encode(manifest))
+    write_expected([("y", np.ones(4, ml_dtypes.bfloat16))], "onnx.reference", tmp_path)
+    (tmp_path / "output_0.bin").write_bytes(bytes(6))
+    with nullcontext() if right else pytest.raises(FailError, match="wrong shape"):
+        compare_case(tmp_path, CLOSE, {})
