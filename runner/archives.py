@@ -8,6 +8,7 @@ import tarfile
 import time
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -43,16 +44,11 @@ def extract(
 
     Links and devices are never made. Each is passed to `on_link` or, without that, is an error.
     """
-    total = 0
     try:
-        for number, member in enumerate(_members(archive), 1):
-            # Both readers stop at the declared size, so it can be trusted.
-            total += member.size
-            if total > max_bytes or number > MAX_FILES:
-                raise InputError(
-                    f"{archive}: expands past the limit of {max_bytes / 2**30:g} GB "
-                    f"or {MAX_FILES:,} files"
-                )
+        if _is_zip(archive):
+            # Its index tells at once. A tar file has none, and is judged as it unpacks.
+            deque(_within_limits(archive, max_bytes), maxlen=0)
+        for member in _within_limits(archive, max_bytes):
             path = _safe_path(member.name, archive)
             if source := member.open and member.open():
                 _write(source, destination / path, member.modified)
@@ -63,6 +59,18 @@ def extract(
     except _DAMAGE as error:
         cause = str(error).split("\n")[0].rstrip(":")
         raise InputError(f"{archive}: not a readable archive: {cause}") from error
+
+
+def _within_limits(archive: Path, max_bytes: int) -> Iterator[_Member]:
+    total = 0
+    for number, member in enumerate(_members(archive), 1):
+        total += member.size  # Both readers stop at the declared size, so it can be trusted.
+        if total > max_bytes or number > MAX_FILES:
+            raise InputError(
+                f"{archive}: expands past the limit of {max_bytes / 2**30:g} GB "
+                f"or {MAX_FILES:,} files"
+            )
+        yield member
 
 
 def _safe_path(name: str, archive: Path) -> Path:
@@ -80,10 +88,13 @@ def _write(source: IO[bytes], target: Path, modified: float) -> None:
         os.utime(target, (modified, modified))
 
 
-def _members(archive: Path) -> Iterator[_Member]:
+def _is_zip(archive: Path) -> bool:
     with archive.open("rb") as file:
-        is_zip = file.read(2) == b"PK"
-    if is_zip:
+        return file.read(2) == b"PK"
+
+
+def _members(archive: Path) -> Iterator[_Member]:
+    if _is_zip(archive):
         with zipfile.ZipFile(archive) as zipped:
             for info in zipped.infolist():
                 if not info.filename.endswith(("/", "\\")):
