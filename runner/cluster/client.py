@@ -3,12 +3,14 @@
 import contextlib
 import queue
 import shutil
+import time
 from collections import deque
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from runner.case import Case
 from runner.cluster import worker
@@ -22,6 +24,8 @@ from runner.settings import Settings
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.05
 _QUEUED_PER_THREAD = 4
+_QUEUED_SECONDS = 2
+_MAX_QUEUED = 256
 _ENCLOSE_BELOW = 2**19
 _CHUNK = 16 * 2**20
 _LARGE_MEMORY = 2 * 2**30
@@ -34,6 +38,23 @@ class _Task:
     alone: bool = False
     stranded: bool = False  # The worker with its files has died before.
     holder: str | None = None  # A worker that has been sent its files.
+
+    def order(self, run_id: str) -> worker.Order:
+        small = self.bundle.size < _ENCLOSE_BELOW
+        enclosed = {path: Path(path).read_bytes() for path in self.bundle.sizes} if small else {}
+        return worker.Order(run_id, self.case, self.bundle, enclosed)
+
+
+class _Done(NamedTuple):
+    future: Any
+
+
+class _Answered(NamedTuple):
+    future: Any
+    answer: worker.Finished | worker.NeedsFiles | None  # None if the future holds an error.
+
+
+_Event = _Done | _Answered | _Task | TriageError  # A task comes back when its files are sent.
 
 
 def connect(address: str) -> Any:
@@ -70,14 +91,15 @@ class ClusterRun:
     ) -> None:
         self._client, self._spec, self._settings, self._costs = client, spec, settings, costs
         self._admission = Admission(client, spec, worker.comparable_versions(settings), tell)
-        self._running: dict[Any, _Task] = {}
+        self._running: dict[Any, _Task] = {}  # By Dask's future.
         self._sending = 0
         # Dask blames a worker's death on every case that was waiting there. So the blamed run
         # last, one at a time, and only one that is blamed again gets that for its result.
         self._suspects: deque[_Task] = deque()
-        # Dask's futures as they finish, and tasks whose files have been sent.
-        self._events: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._senders = ThreadPoolExecutor(2)
+        self._finish_times: deque[float] = deque(maxlen=_MAX_QUEUED)
+        self._events: queue.SimpleQueue[_Event] = queue.SimpleQueue()
+        # Whatever can wait on a worker is done aside, so that new workers are still admitted.
+        self._senders, self._collectors = ThreadPoolExecutor(2), ThreadPoolExecutor(32)
 
     def results(self, cases: Sequence[Case], cases_folder: Path) -> Generator[Result, None, None]:
         """Yields results as they finish, the slowest cases having started first."""
@@ -86,43 +108,58 @@ class ClusterRun:
             while waiting or self._running or self._sending or self._suspects:
                 self._admission.update()
                 self._free_the_stranded()
-                threads = sum(about["nthreads"] for about in self._admission.workers.values())
-                while waiting and len(self._running) + self._sending < threads * _QUEUED_PER_THREAD:
-                    case = waiting.popleft()
-                    bundle = bundle_for(case, self._spec.target, self._settings.hashes)
-                    self._submit(_Task(case, bundle))
+                self._submit([self._task(waiting.popleft()) for _ in range(self._room(waiting))])
                 if self._suspects and not (waiting or self._running or self._sending):
                     suspect = self._suspects.popleft()
                     if suspect.alone:
                         yield _killer(suspect.case)
                         continue
-                    self._submit(_Task(suspect.case, suspect.bundle, alone=True))
-                with contextlib.suppress(queue.Empty):
-                    if finished := self._handle(self._events.get(timeout=_POLL_SECONDS)):
-                        _store(finished, cases_folder)
-                        yield finished.result
+                    self._submit([_Task(suspect.case, suspect.bundle, alone=True)])
+                for finished in self._handle_events():
+                    self._finish_times.append(time.monotonic())
+                    _store(finished, cases_folder)
+                    yield finished.result
         finally:
-            self._senders.shutdown(wait=False, cancel_futures=True)
+            for helpers in (self._senders, self._collectors):
+                helpers.shutdown(wait=False, cancel_futures=True)
             self._running.clear()
             self._admission.dismiss()
             self._settings.hashes.save()
 
-    def _submit(self, task: _Task) -> None:
-        small = task.bundle.size < _ENCLOSE_BELOW
-        enclosed = {path: Path(path).read_bytes() for path in task.bundle.sizes} if small else None
-        future = self._client.submit(
-            worker.run_remotely,
-            self._spec.id,
-            task.case,
-            task.bundle,
-            enclosed,
-            pure=False,
-            priority=self._costs[task.case.name].seconds,
-            resources=self._resources(task),
-            workers=[task.holder] if task.holder else None,
-        )
-        self._running[future] = task
-        future.add_done_callback(self._events.put)
+    def _task(self, case: Case) -> _Task:
+        return _Task(case, bundle_for(case, self._spec.target, self._settings.hashes))
+
+    def _room(self, waiting: Sized) -> int:
+        """Few slow cases are queued. Quick ones go in batches, as each message has its cost."""
+        while self._finish_times and self._finish_times[0] < time.monotonic() - _QUEUED_SECONDS:
+            self._finish_times.popleft()
+        threads = sum(about["nthreads"] for about in self._admission.workers.values())
+        wanted = threads and max(threads * _QUEUED_PER_THREAD, len(self._finish_times))
+        room = wanted - len(self._running) - self._sending
+        return min(room, len(waiting)) if room >= wanted / 4 else 0
+
+    def _submit(self, tasks: list[_Task]) -> None:
+        for placement, alike in groupby(tasks, self._placement):
+            batch = list(alike)
+            futures = self._client.map(
+                worker.run_remotely,
+                [task.order(self._spec.id) for task in batch],
+                pure=False,
+                **placement,
+            )
+            for future, task in zip(futures, batch, strict=True):
+                self._running[future] = task
+                future.add_done_callback(lambda done: self._events.put(_Done(done)))
+
+    def _placement(self, task: _Task) -> dict[str, Any]:
+        offers = [about["resources"] for about in self._admission.workers.values()]
+        cost = self._costs[task.case.name]
+        wanted = resources_for(offers, self._spec.target.device, cost.memory)
+        return {
+            "resources": wanted | {self._spec.id: 1},
+            "workers": [task.holder] if task.holder else None,
+            "priority": int(cost.seconds),
+        }
 
     def _free_the_stranded(self) -> None:
         """A case that waits for the worker with its files must not wait for a dead one."""
@@ -135,26 +172,42 @@ class ClusterRun:
                 if again:
                     self._suspects.append(task)
                 else:
-                    self._submit(task)
+                    self._submit([task])
 
-    def _resources(self, task: _Task) -> dict[str, float]:
-        offers = [about["resources"] for about in self._admission.workers.values()]
-        wanted = resources_for(offers, self._spec.target.device, self._costs[task.case.name].memory)
-        return wanted | {self._spec.id: 1}
+    def _handle_events(self) -> Iterator[worker.Finished]:
+        events = []
+        with contextlib.suppress(queue.Empty):
+            events.append(self._events.get(timeout=_POLL_SECONDS))
+            while True:
+                events.append(self._events.get_nowait())
+        if done := [event.future for event in events if isinstance(event, _Done)]:
+            self._collectors.submit(self._collect, done)
+        for event in events:
+            if isinstance(event, TriageError):
+                raise event
+            if isinstance(event, _Task):
+                self._sending -= 1
+                self._submit([event])
+            elif isinstance(event, _Answered) and (finished := self._take(event)):
+                yield finished
 
-    def _handle(self, event: Any) -> worker.Finished | None:
+    def _collect(self, futures: list[Any]) -> None:
+        """This waits if an answer was lost with its worker, until the case has run again."""
+        try:
+            answers = self._client.gather({f.key: f for f in futures}, errors="skip")
+        except Exception as error:
+            self._events.put(TriageError(f"lost the connection to the Dask scheduler: {error}"))
+            return
+        for future in futures:
+            self._events.put(_Answered(future, answers[future.key]))
+
+    def _take(self, answered: _Answered) -> worker.Finished | None:
         from distributed import KilledWorker
 
-        if isinstance(event, BaseException):
-            raise event
-        if isinstance(event, _Task):
-            self._sending -= 1
-            self._submit(event)
-            return None
-        if (task := self._running.pop(event, None)) is None:
+        if (task := self._running.pop(answered.future, None)) is None:
             return None
         try:
-            answer = event.result()
+            answer = answered.answer or answered.future.result()
         except KilledWorker:
             self._suspects.append(task)
             return None
@@ -166,7 +219,6 @@ class ClusterRun:
             self._sending += 1
             self._senders.submit(self._send, task, answer.worker)
             return None
-        assert isinstance(answer, worker.Finished)
         return answer
 
     def _send(self, task: _Task, address: str) -> None:

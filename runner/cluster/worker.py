@@ -8,6 +8,8 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from runner.cache import StageCache
 from runner.case import Case
 from runner.cluster.bundle import Bundle, moved, moved_flags, under
@@ -44,12 +46,22 @@ class RunSpec(NamedTuple):
     folders: dict[str, Path]  # The client's placeholders.
 
 
-class Finished(NamedTuple):
+# Structs, as Dask would search through a tuple or a dict for things of its own.
+class Order(Struct, frozen=True):
+    """Small files come `enclosed`. Large ones are asked for, and kept for later runs."""
+
+    run_id: str
+    case: Case
+    bundle: Bundle
+    enclosed: dict[str, bytes]
+
+
+class Finished(Struct, frozen=True):
     result: Result
     files: dict[str, bytes]
 
 
-class NeedsFiles(NamedTuple):
+class NeedsFiles(Struct, frozen=True):
     worker: str
 
 
@@ -138,14 +150,12 @@ def receive(digest: str, path: str, offset: int, data: bytes) -> None:
         stream.write(data)
 
 
-def run_remotely(
-    run_id: str, case: Case, bundle: Bundle, enclosed: dict[str, bytes] | None
-) -> Finished | NeedsFiles:
-    """Small files come `enclosed`. Large ones are asked for, and kept for later runs."""
+def run_remotely(order: Order) -> Finished | NeedsFiles:
     from distributed import get_worker
 
-    run, root = _runs[run_id], _home() / "received" / bundle.digest
-    for path, data in (enclosed or {}).items():
+    run, case, bundle = _runs[order.run_id], order.case, order.bundle
+    root = _home() / "received" / bundle.digest
+    for path, data in order.enclosed.items():
         receive(bundle.digest, path, 0, data)
     if not all(_has_size(under(root, path), size) for path, size in bundle.sizes.items()):
         return NeedsFiles(get_worker().address)
@@ -159,7 +169,7 @@ def run_remotely(
         run.idle.put(launcher)
         if run.stopping.is_set():
             run.rest()
-        if enclosed:
+        if order.enclosed:
             shutil.rmtree(root, ignore_errors=True)
 
 
