@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,7 +28,10 @@ def parse_toml(text: str, path: Path, schema: type[T], newest_version: int) -> T
     try:
         data = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
+        if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
+            line = text.count("\n", 0, conflict.start()) + 1
+            raise InputError(f"{path}:{line}: a git merge conflict is still to resolve") from None
+        raise InputError(f"{path}: not valid TOML: {error}{_culprit(str(error), text)}") from error
     check_version(data.get("version", 1), newest_version, path)
     try:
         return msgspec.convert(_respell(data, inspect.type_info(schema)), schema)
@@ -49,6 +53,15 @@ def check_version(version: object, newest: int, path: Path) -> None:
 def canonical_key(key: str) -> str:
     """The schema's spelling of a key as someone typed it."""
     return key.strip().lower().replace("-", "_")
+
+
+def _culprit(message: str, text: str) -> str:
+    """Names a character that only looks right, as web pages and word processors put in."""
+    if place := re.search(r"at line (\d+), column (\d+)", message):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            return f"; retype the {unicodedata.name(character, 'character').lower()}"
+    return ""
 
 
 class _BadKeyError(Exception):

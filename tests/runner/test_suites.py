@@ -96,6 +96,8 @@ def test_suites_as_people_save_them(selected, saved):
         ("= 60", '= "soon"', r"defaults, timeout: expected `float`, got `str`"),
         ("version = 1", "version = 2", "format version 2 is newer"),
         ("[defaults]", "[defaults", r"not valid TOML.*line 4"),
+        ("opset = 17", "opset =\u00a017", "line 5, .*retype the no-break space"),
+        ("opset = 17", "<<<<<<< HEAD", "s.toml:5: a git merge conflict"),
         ("zoo/**/*.onnx", "zo", r"s.toml: case #1: zo: no such file"),
         ("exclude", 'name = "x"\nexclude', "`name` is for one model"),
         ("exclude", 'sha256 = "ab"\nexclude', "only for URLs"),

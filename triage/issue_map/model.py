@@ -1,7 +1,6 @@
 """People's decisions, checked, with merges and renamed signatures resolved."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -213,20 +212,7 @@ def parse_layer(typed: str) -> Layer:
 
 
 def parse(text: str, path: Path = Path(ISSUE_MAP)) -> IssueMap:
-    try:
-        return IssueMap(parse_toml(text, path, MapFile, FORMAT_VERSION), path)
-    except InputError as error:
-        if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
-            line = text.count("\n", 0, conflict.start()) + 1
-            raise InputError(f"{path}:{line}: a git merge conflict is still to resolve") from None
-        raise InputError(f"{error}{_pasted_character(text, str(error))}") from None
-
-
-def _pasted_character(text: str, message: str) -> str:
-    """Chat and web pages put in characters that look right, so a syntax error must name them."""
-    place = re.search(r"not valid TOML.*line (\d+), column (\d+)", message)
-    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
-    return "" if found.isascii() else f"; retype the {unicodedata.name(found, 'character').lower()}"
+    return IssueMap(parse_toml(text, path, MapFile, FORMAT_VERSION), path)
 
 
 def load(workspace: Workspace) -> IssueMap:
