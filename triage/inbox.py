@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from triage.buckets import Bucket
 from triage.buckets.board import Board
-from triage.github.known import IssueState
+from triage.github.issue import IssueState
 from triage.issue_map import IssueRef
 from triage.past import Past
 from triage.workspace import Workspace
@@ -65,7 +65,7 @@ def passing_buckets(workspace: Workspace, board: Board, issues: Issues) -> set[s
         return set()
     from triage.github.feeds import Feeds
     from triage.github.lifecycle import all_passing, standings
-    from triage.github.privacy import Scrubber
+    from triage.privacy import Scrubber
 
     chosen = board.snapshot if board.snapshot.whole else None
     feeds = Feeds(workspace, board.issue_map, Scrubber({}, ()), chosen).by_key.values()

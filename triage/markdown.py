@@ -10,7 +10,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from urllib.parse import quote
 
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+from triage.text import without_escapes
+
 # Controls, the marks that reorder text on screen, and what UTF-8 can't carry.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -89,7 +90,7 @@ def inline_details(summary: str, markdown: str) -> str:
 
 
 def _printable(text: str) -> str:
-    lines = _TERMINAL_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    lines = without_escapes(text).replace("\r\n", "\n").replace("\r", "\n")
     return _UNPRINTABLE.sub("\ufffd", lines)
 
 

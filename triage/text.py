@@ -1,7 +1,13 @@
-"""Text from logs and models, made safe to show."""
+"""Text made safe to show, and words as people type them."""
 
 import re
 from collections.abc import Sequence
+from typing import TypeVar
+
+from runner.errors import InputError
+from runner.toml_schema import did_you_mean
+
+Word = TypeVar("Word", bound=str)
 
 FIRST_STEPS = """\
   triage demo          run a built-in sample of models
@@ -15,6 +21,21 @@ _UNPRINTABLE = re.compile(
 )
 
 
+def one_of(typed: str, choices: Sequence[Word], what: str) -> Word:
+    """The choice that someone meant, whatever its letter case."""
+    word = re.sub(r"[\s_]+", "-", typed.strip().lower())
+    for choice in choices:
+        if choice == word:
+            return choice
+    hint = did_you_mean(word, choices) or f"; choose from {', '.join(choices)}"
+    raise InputError(f"unknown {what} {typed!r}{hint}")
+
+
+def without_escapes(text: str) -> str:
+    """`text` without a terminal's colour codes, links and titles."""
+    return _ESCAPE_SEQUENCE.sub("", text)
+
+
 def printable(text: str) -> str:
     """`text` without colour codes and the like; any other control is spelled out, as `\\x07`.
 
@@ -22,7 +43,7 @@ def printable(text: str) -> str:
     """
     if text.isprintable():
         return text
-    text = _ESCAPE_SEQUENCE.sub("", text.replace("\r\n", "\n"))
+    text = without_escapes(text.replace("\r\n", "\n"))
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

@@ -3,14 +3,15 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.errors import InputError, TriageError
 from triage import issue_map
+from triage.github.map_edits import add_tracker
 from triage.issue_map import Decisions, Edit, IssueRef, edits
 from triage.issue_map.draft import Draft, to_toml
+from triage.issue_map.github_schema import Tracker
 
 MAP = '''\
 # Our map. Café rules.
@@ -50,20 +51,18 @@ def path(workspace):
 
 
 def test_edits_touch_only_their_own_lines(workspace, path):
-    issue_map.assign(workspace, ONE, ["ada", "@grace"])
-    issue_map.link(workspace, TWO, [REF])
-    issue_map.assign(workspace, NEW, ["lin"])
+    edits.set_owners(ONE, ["ada", "@grace"]).save(workspace)
+    edits.set_issues(TWO, [REF]).save(workspace)
+    edits.set_owners(NEW, ["lin"]).save(workspace)
     added = '\nissues = ["acme/compiler#7"]\n\n[[bucket]]\nid = "new"\ntitle = "A title"\n'
     assert path.read_text() == MAP.replace("on leave\n", 'on leave\n    "grace",\n').replace(
         'comment"""\n', f'comment"""{added}owners = ["lin"]\n'
     )
 
 
-def test_a_document_edit_keeps_tables_that_stand_apart_in_their_order(workspace, path):
-    with issue_map.edit(workspace, "track") as document:
-        document.setdefault("tracker", tomlkit.aot()).append({"issue": "acme/compiler#1"})
-        document["sync"]["close_after"] = 5
-    assert path.read_text() == MAP + 'close_after = 5\n\n[[tracker]]\nissue = "acme/compiler#1"\n'
+def test_a_new_table_keeps_those_that_stand_apart_in_their_order(workspace, path):
+    add_tracker(Tracker("acme/compiler#1")).save(workspace)
+    assert path.read_text() == MAP + '\n[[tracker]]\nissue = "acme/compiler#1"\n'
 
 
 @pytest.mark.parametrize(
@@ -80,7 +79,7 @@ def test_the_file_keeps_its_encoding_mark_and_line_ends(workspace, path, mark, e
         return mark + text.replace("\n", end).encode(encoding)
 
     path.write_bytes(saved(MAP))
-    issue_map.assign(workspace, TWO, ["lin"])
+    edits.set_owners(TWO, ["lin"]).save(workspace)
     assert path.read_bytes() == saved(MAP.replace('comment"""\n', 'comment"""\nowners = ["lin"]\n'))
     issue_map.undo(workspace)
     assert path.read_bytes() == saved(MAP)
@@ -88,7 +87,7 @@ def test_the_file_keeps_its_encoding_mark_and_line_ends(workspace, path, mark, e
 
 def test_mixed_line_ends_stay_as_they_are(workspace, path):
     path.write_bytes(b'version = 1\n[[bucket]]\r\nid = "two"\r\n')
-    issue_map.assign(workspace, TWO, ["lin"])
+    edits.set_owners(TWO, ["lin"]).save(workspace)
     assert path.read_bytes() == b'version = 1\n[[bucket]]\r\nid = "two"\r\nowners = ["lin"]\r\n'
 
 
@@ -103,7 +102,7 @@ def test_mixed_line_ends_stay_as_they_are(workspace, path):
 def test_a_map_typed_loosely_is_read_and_edited(workspace, text):
     workspace.issue_map.write_text(text)
     edits.set_owners(TWO, ["grace, lin"], "add").save(workspace)
-    issue_map.assign(workspace, NEW, ["lin"])
+    edits.set_owners(NEW, ["lin"]).save(workspace)
     owners = {bucket.id: bucket.owners for bucket in issue_map.load(workspace).buckets}
     assert owners == {"two": ("ada", "grace", "lin"), "new": ("lin",)}
 
@@ -113,7 +112,8 @@ def test_a_map_typed_loosely_is_read_and_edited(workspace, text):
     [
         ("owners = [", "not valid TOML"),
         ('onwers = ["ada"]', r":3: unknown key 'onwers'; did you mean 'owners'"),
-        ('owners = ["a b!"]', "bucket 'x': 'b!' is not a GitHub login"),
+        ('owners = ["a, b!"]', "bucket 'x': 'b!' is not a GitHub login"),
+        ('owners = ["Ada Lovelace"]', "'Ada Lovelace' is not a GitHub login"),
         ('issues = ["12"]', "bucket 'x': '12' is not an issue"),
         ('layer = "torch"', "did you mean 'torch-mlir'"),
         ('match = { stage = "compil" }', "did you mean 'compile'"),
@@ -132,19 +132,21 @@ def test_a_broken_map_is_named_and_left_alone(workspace, body, message):
     text = f'[[bucket]]\nid = "x"\n{body}\n'
     workspace.issue_map.write_text(text)
     with pytest.raises(InputError, match=rf"issue_map\.toml.*{message}"):
-        issue_map.assign(workspace, NEW, ["ada"])
+        edits.set_owners(NEW, ["ada"]).save(workspace)
     assert workspace.issue_map.read_text() == text
 
 
 def test_an_edit_that_changes_nothing_writes_nothing(workspace):
-    assert not issue_map.assign(workspace, NEW, [])
+    assert not edits.set_owners(NEW, []).save(workspace)
     assert not workspace.issue_map.exists()
 
 
 def test_writers_at_the_same_time_lose_nothing(workspace):
     names = [f"b{number}" for number in range(8)]
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda name: issue_map.assign(workspace, Decisions(name), [name]), names))
+        list(
+            pool.map(lambda name: edits.set_owners(Decisions(name), [name]).save(workspace), names)
+        )
     assert sorted(bucket.owners[0] for bucket in issue_map.load(workspace).buckets) == names
 
 
@@ -179,8 +181,8 @@ def test_undo_and_redo_restore_each_state_to_the_byte(workspace, path):
 
 
 def test_undo_keeps_what_was_edited_by_hand_since(workspace, path):
-    issue_map.assign(workspace, NEW, ["lin"])
-    issue_map.link(workspace, TWO, [REF])
+    edits.set_owners(NEW, ["lin"]).save(workspace)
+    edits.set_issues(TWO, [REF]).save(workspace)
     path.write_text(path.read_text().replace("Our map", "The map").replace('"ada"', '"bo"'))
     issue_map.undo(workspace)
     issue_map.undo(workspace)
@@ -188,7 +190,7 @@ def test_undo_keeps_what_was_edited_by_hand_since(workspace, path):
 
 
 def test_undo_keeps_an_entry_that_someone_added_to(workspace, path):
-    issue_map.assign(workspace, NEW, ["lin"])
+    edits.set_owners(NEW, ["lin"]).save(workspace)
     path.write_text(path.read_text().replace('["lin"]\n', '["lin"]\nnote = "mine"\n'))
     issue_map.undo(workspace)
     kept = issue_map.load(workspace).decisions("new")
@@ -196,8 +198,8 @@ def test_undo_keeps_an_entry_that_someone_added_to(workspace, path):
 
 
 def test_undo_refuses_to_overwrite_a_hand_edit_and_can_pass_over_it(workspace, path):
-    issue_map.link(workspace, TWO, [REF])
-    issue_map.assign(workspace, TWO, ["lin"])
+    edits.set_issues(TWO, [REF]).save(workspace)
+    edits.set_owners(TWO, ["lin"]).save(workspace)
     path.write_text(edited := path.read_text().replace('"lin"', '"bo"'))
     with pytest.raises(TriageError, match="`owners` of bucket 'two' was changed"):
         issue_map.undo(workspace)
@@ -209,11 +211,11 @@ def test_undo_refuses_to_overwrite_a_hand_edit_and_can_pass_over_it(workspace, p
 
 
 def test_removing_an_owner_or_link_reaches_the_entries_that_were_merged(workspace, path):
-    issue_map.link(workspace, ONE, [REF], managed=True)
+    edits.set_issues(ONE, [REF], managed=True).save(workspace)
     edits.merge(TWO, [ONE]).save(workspace)
     merged = issue_map.load(workspace).decisions("one")
     assert (merged.id, merged.owners, merged.managed) == ("two", ("ada",), REF)
-    issue_map.unlink(workspace, TWO, [IssueRef("ACME/compiler", 7)])
+    edits.set_issues(TWO, [IssueRef("ACME/compiler", 7)], "remove").save(workspace)
     edits.set_owners(TWO, ["ADA"], "remove").save(workspace)
     (bucket,) = issue_map.load(workspace).buckets
     assert (bucket.owners, bucket.issues, bucket.managed) == ((), (), None)

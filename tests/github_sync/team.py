@@ -11,7 +11,7 @@ from triage.buckets.lookup import Lookup
 from triage.github import service
 from triage.github.region import Region
 from triage.github.transport import Pace
-from triage.issue_map import IssueRef
+from triage.issue_map import IssueRef, edits
 from triage.snapshots import find_snapshot
 
 REPO = "acme/compiler"
@@ -136,10 +136,12 @@ class Team:
         return Lookup(self.workspace).bucket(text)
 
     def link(self, text, *names, managed=False):
-        issue_map.link(self.workspace, self.bucket(text), map(IssueRef.parse, names), managed)
+        edits.set_issues(self.bucket(text), map(IssueRef.parse, names), managed=managed).save(
+            self.workspace
+        )
 
     def assign(self, text, *logins):
-        issue_map.assign(self.workspace, self.bucket(text), logins)
+        edits.set_owners(self.bucket(text), logins).save(self.workspace)
 
     def links(self, text):
         return [str(ref) for ref in self.bucket(text).issues]

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.github_sync.team import broken
-from triage import issue_map
 from triage.github import service
 from triage.github.owners import merge_owners
+from triage.issue_map import edits
 
 logins = st.lists(st.sampled_from("abcd"), unique=True)
 
@@ -118,7 +118,9 @@ def test_an_issue_handed_to_another_bucket_keeps_its_assignee(team, hub, issue):
     team.assign("Expand", "ada")
     team.sync()
     team.night(broken("LSTM", "a"))
-    issue_map.unlink(team.workspace, team.bucket("Expand"), team.bucket("Expand").issues)
+    edits.set_issues(team.bucket("Expand"), team.bucket("Expand").issues, "remove").save(
+        team.workspace
+    )
     team.link("LSTM", issue, managed=True)
     team.sync()
     assert hub.assignees(issue) == ["ada"] and team.bucket("LSTM").owners == ("ada",)

@@ -6,7 +6,7 @@ import classifiers
 from runner.results import STAGES, ModelFacts, Result
 from tests.support import DEFAULT_ROUTE, failing, legalize_error, passing
 from triage.history.cases import Outcome, case_change, fate
-from triage.history.diff import got_past
+from triage.history.progress import got_past
 
 COMPILED = ("setup", "import", "compile")
 PASS = passing("m")

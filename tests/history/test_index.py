@@ -13,7 +13,10 @@ from runner.results import Step
 from tests.history.nights import EXPAND, LETTERS, RESIZE, write_night, write_nights
 from tests.support import TRIAGE, write_snapshot
 from triage import issue_map
+from triage.history.choosing import find_timeline
 from triage.history.index import open_index
+from triage.history.series import Series
+from triage.issue_map import edits
 from triage.snapshots import Snapshot, SnapshotWriter, find_snapshot
 from triage.workspace import Workspace
 
@@ -24,7 +27,7 @@ CUBIC = '[[bucket]]\nid = "cubic"\ntitle = "Cubic"\nmatch.regex = "cubic"\n'
 
 def counts(workspace):
     index, latest = open_index(workspace), find_snapshot(workspace)
-    titles = index.titles(latest)
+    titles = index.about(latest, Series.titles)
     return {titles[bucket]: found for bucket, found in index.trends(latest).counts.items()}
 
 
@@ -76,7 +79,7 @@ def test_an_owner_regroups_nothing(workspace):
     write_nights(workspace, **STORIES)
     counts(workspace)
     before = database(workspace).read_bytes()
-    issue_map.assign(workspace, issue_map.load(workspace).decisions("cubic"), ["ada"])
+    edits.set_owners(issue_map.load(workspace).decisions("cubic"), ["ada"]).save(workspace)
     counts(workspace)
     assert database(workspace).read_bytes() == before
 
@@ -156,9 +159,9 @@ DAMAGE = {
 @pytest.mark.parametrize("how", DAMAGE)
 def test_damage_is_mended(workspace, how):
     latest = write_nights(workspace, **STORIES)[-1]
-    before = open_index(workspace).case_timeline("b", latest)
+    before = find_timeline(open_index(workspace), "b", [latest])
     DAMAGE[how](database(workspace))
-    assert open_index(workspace).case_timeline("b", latest) == before
+    assert find_timeline(open_index(workspace), "b", [latest]) == before
     assert counts(workspace) == COUNTS
 
 
@@ -196,5 +199,5 @@ def test_processes_and_threads_share_a_damaged_index(workspace):
     children = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
     index, latest = open_index(workspace), find_snapshot(workspace)
     with ThreadPoolExecutor(3) as pool:
-        assert set(pool.map(lambda _: index.case_timeline("b", latest).flips, range(30))) == {20}
+        assert set(pool.map(lambda _: find_timeline(index, "b", [latest]).flips, range(30))) == {20}
     assert all(b'"flips": 20' in child.communicate()[0] for child in children)

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from runner.results import ModelFacts, Result, Step
 from tests.support import failing, legalize_error, passing, write_snapshot
 from triage import issue_map
+from triage.issue_map import edits
 from triage.reports import formats, markdown
 from triage.reports.report import Report
 from triage.workspace import Workspace
@@ -48,8 +49,8 @@ def nights(workspace):
     write_snapshot(workspace, "old", old, tools={"iree-compiler": "3.13.0"})
     write_snapshot(workspace, "new", new, day=1)
     bucket = Report.open(workspace).board.buckets[0]
-    issue_map.assign(workspace, bucket, ["ada"])
-    issue_map.link(workspace, bucket, [issue_map.IssueRef("acme/compiler", 7)])
+    edits.set_owners(bucket, ["ada"]).save(workspace)
+    edits.set_issues(bucket, [issue_map.IssueRef("acme/compiler", 7)]).save(workspace)
     return workspace
 
 

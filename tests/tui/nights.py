@@ -2,7 +2,8 @@
 
 import classifiers
 from tests.support import failing, legalize_error, passing, write_snapshot
-from triage.github.known import IssueState, remember
+from triage.github.issue import IssueState
+from triage.github.known import remember
 from triage.issue_map import IssueRef
 
 STEADY = [passing(f"steady_{n}") for n in range(9)]

@@ -101,7 +101,7 @@ async def test_accepts_and_rejects_suggestions(workspace):
 async def test_edits_made_elsewhere_while_a_dialog_is_open_are_kept(workspace):
     async with opened(workspace) as user:
         await user.press("a", ["ada"])
-        issue_map.assign(workspace, buckets_in(workspace)[RESIZE], ["grace"])
+        edits.set_owners(buckets_in(workspace)[RESIZE], ["grace"]).save(workspace)
         await user.press("enter", "n", ["Mine."])
         edits.set_note(buckets_in(workspace)[RESIZE], "Theirs.").save(workspace)
         await user.press("enter")

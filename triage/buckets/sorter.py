@@ -40,11 +40,6 @@ class Sorter:
             else:
                 self._rules.append(rule)
 
-    @property
-    def reads_evidence(self) -> bool:
-        """Whether placing needs `Result.evidence`, or only the case, stage and signature."""
-        return any(rule.regex for rule in self._map.rules)
-
     def signature_decides(self, failure: Failure) -> bool:
         """Whether every failure with this one's signature goes to the same bucket."""
         if self._rules:

@@ -12,7 +12,7 @@ from triage.cli.common import SnapshotOption, workspace_of
 from triage.cli.preview import BucketArgument
 from triage.cli.terminal import echo, print_fields
 from triage.issue_map import Edit, edits
-from triage.issue_map.model import parse_issues, parse_logins
+from triage.issue_map.names import parse_issues, parse_logins
 from triage.text import one_line
 
 app = typer.Typer()

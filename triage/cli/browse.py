@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 import typer
 
+from classifiers.signature import LAYERS
 from runner.errors import InputError
 from runner.results import STAGES
 from triage import issue_map
@@ -22,11 +23,9 @@ from triage.cli.terminal import Column, echo, print_table, terminal_width, wrap
 from triage.funnel import funnel
 from triage.inbox import read_inbox
 from triage.investigate.blocker_ranking import rank_buckets
-from triage.issue_map.github_schema import one_of
-from triage.issue_map.model import parse_layer
 from triage.snapshots import find_snapshot, list_snapshots
 from triage.snapshots.snapshot import INFO_FILE
-from triage.text import FIRST_STEPS, one_line, plural, some
+from triage.text import FIRST_STEPS, one_line, one_of, plural, some
 from triage.workspace import Workspace
 
 app = typer.Typer()
@@ -187,7 +186,7 @@ def buckets(
     terms = parse_query(" ".join(words or ()))
     options = {
         "stage": _stages(stage),
-        "layer": (parse_layer(layer),) if layer else (),
+        "layer": (one_of(layer, LAYERS, "layer"),) if layer else (),
         "owner": (owner,) if owner else (),
     }
     terms += [Term(field, values) for field, values in options.items() if values]

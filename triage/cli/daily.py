@@ -9,8 +9,7 @@ from triage.buckets.board import Board
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
 from triage.cli.investigate import JobsOption, ModelsOption, find_failures, open_lab
 from triage.cli.terminal import Column, echo, print_table, terminal_width
-from triage.issue_map.github_schema import one_of
-from triage.text import one_line
+from triage.text import one_line, one_of
 
 app = typer.Typer()
 

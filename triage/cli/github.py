@@ -15,7 +15,7 @@ from triage.buckets.lookup import Lookup
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
 from triage.cli.terminal import echo
 from triage.issue_map import IssueRef
-from triage.issue_map.issue_ref import parse_repo
+from triage.issue_map.names import parse_repo
 from triage.snapshots import Snapshot, latest_whole, list_snapshots
 from triage.text import one_line
 from triage.workspace import Workspace

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from runner.results import STAGES
 from triage.cli.common import JsonOption, print_json, tell, workspace_of
-from triage.text import one_line, plural
+from triage.text import one_line, one_of, plural
 
 if TYPE_CHECKING:
     from triage.importers import Imported, Outcome
@@ -61,7 +62,7 @@ def import_results(
     Example: triage import test-run/ --suite vision --date 2025-08-28 --tool iree=3.6.0
     """
     from triage.importers import ImportOptions, import_paths
-    from triage.importers.options import parse_date, parse_stage, parse_tools
+    from triage.importers.options import parse_date, parse_tools
 
     options = ImportOptions(
         name=name,
@@ -69,7 +70,7 @@ def import_results(
         config=config or None,
         time=None if date is None else parse_date(date),
         tools=parse_tools(tool or ()),
-        stage=None if stage is None else parse_stage(stage),
+        stage=None if stage is None else one_of(stage, STAGES, "stage"),
         partial=partial,
     )
     outcome = import_paths(workspace_of(context), paths, options, _show_progress)

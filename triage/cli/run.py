@@ -251,7 +251,7 @@ def _route(typed: str | None) -> Any:
     from typing import get_args
 
     from runner.settings import Route
-    from triage.issue_map.github_schema import one_of
+    from triage.text import one_of
 
     return typed and one_of(typed, get_args(Route), "route")
 

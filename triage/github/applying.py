@@ -12,7 +12,6 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from runner.errors import TriageError
-from triage import issue_map
 from triage.github import map_edits
 from triage.github.client import Client
 from triage.github.errors import UnusableError
@@ -24,7 +23,7 @@ from triage.github.planning.trackers import tracker_body
 from triage.github.region import Region
 from triage.github.state import BucketState
 from triage.github.writes import Writer, check_unchanged
-from triage.issue_map import IssueRef
+from triage.issue_map import IssueRef, edits
 from triage.text import one_line
 from triage.workspace import Workspace
 
@@ -129,7 +128,7 @@ class _Job:
             self.writer.add_labels(ref, filing.labels)
         with self._alone(str(ref)):
             self._assign_first_owners(ref, bucket.owners)
-        issue_map.link(self.workspace, bucket, [ref], managed=True)
+        edits.set_issues(bucket, [ref], managed=True).save(self.workspace)
         self.filed[bucket.id] = ref
         if filing.suggested:
             owners = " ".join(filing.suggested)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from runner.errors import InputError
 from triage.github.errors import GitHubError, NoAnswerError, UnusableError
 from triage.github.issue import IssueState, login_of, parse_issue
-from triage.issue_map.issue_ref import IssueRef
+from triage.issue_map.names import IssueRef
 
 if TYPE_CHECKING:
     from triage.github.transport import Reply, Transport

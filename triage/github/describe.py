@@ -8,9 +8,9 @@ from typing import Any
 from triage.github.applying import Outcome
 from triage.github.issue import IssueState
 from triage.github.plan import Filing, IssueUpdate, Plan
-from triage.github.privacy import Scrubber
 from triage.github.region import Region, without_markers
 from triage.markdown import clip, code_block
+from triage.privacy import Scrubber
 from triage.text import one_line, printable
 
 JSON_VERSION = 1

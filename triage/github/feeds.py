@@ -9,13 +9,13 @@ from runner.results import Result
 from runner.toml_schema import did_you_mean
 from triage.buckets import Bucket, regroup
 from triage.buckets.learning import failures_of
-from triage.github.privacy import Scrubber
 from triage.github.state import Shown, case_tag
 from triage.history.diff import is_mass_failure
 from triage.history.index import Index, Trends, open_index
 from triage.investigate.notebook import Notebook
 from triage.issue_map import IssueMap
 from triage.issue_map.github_schema import Tracker
+from triage.privacy import Scrubber
 from triage.snapshots import Snapshot, list_snapshots
 from triage.workspace import Workspace
 

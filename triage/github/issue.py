@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from triage.github.access import web_url
-from triage.issue_map.issue_ref import IssueRef
+from triage.issue_map.names import IssueRef
 
 Label = Literal[
     "open", "closed", "not planned", "duplicate", "open PR", "merged", "closed PR", "deleted"
@@ -39,10 +39,6 @@ class IssueState(Struct, frozen=True, omit_defaults=True):
     @property
     def is_pull_request(self) -> bool:
         return self.label in ("open PR", "merged", "closed PR")
-
-    @property
-    def url(self) -> str:
-        return issue_url(self.ref)
 
 
 def issue_url(ref: IssueRef) -> str:

@@ -10,11 +10,9 @@ from msgspec import Struct
 from runner.errors import InputError
 from runner.files import write_atomic
 from triage.github.access import api_url
-from triage.github.issue import IssueState, issue_url
-from triage.issue_map.issue_ref import IssueRef
+from triage.github.issue import IssueState
+from triage.issue_map.names import IssueRef
 from triage.workspace import Workspace
-
-__all__ = ["IssueState", "issue_url", "known_issues", "known_issues_path", "remember"]
 
 FORMAT_VERSION = 1
 

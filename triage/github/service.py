@@ -19,12 +19,12 @@ from triage.github.planning import sync
 from triage.github.planning.context import Context, SyncOptions
 from triage.github.planning.filing import filing_for, repo_for
 from triage.github.planning.tracker_view import tracker_view
-from triage.github.privacy import Scrubber
 from triage.github.region import MAX_BODY
 from triage.github.render.tracker import render_tracker
 from triage.github.views import Reproducer
 from triage.issue_map import IssueMap
-from triage.issue_map.issue_ref import parse_repo
+from triage.issue_map.names import parse_repo
+from triage.privacy import Scrubber
 from triage.snapshots import Snapshot, find_snapshot
 from triage.workspace import Workspace
 

@@ -10,13 +10,10 @@ from triage.buckets.learning import failures_of
 from triage.history import flakes
 from triage.history.cases import CHANGES, CaseChange, Change, Fate, Outcome, case_change, fate
 from triage.history.flakes import Mark
-from triage.history.progress import got_past
 from triage.history.settings import Difference, differences
 from triage.investigate.notebook import Notebook
 from triage.issue_map import IssueMap
 from triage.snapshots import Snapshot
-
-__all__ = ["BucketChange", "CaseChange", "Diff", "Earlier", "compare", "got_past"]
 
 Trend = Literal["new", "came-back", "grown", "changed", "shrunk", "gone"]
 TRENDS: tuple[Trend, ...] = get_args(Trend)  # `changed`: as many members, but other ones.

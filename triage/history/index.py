@@ -7,14 +7,13 @@ from functools import cached_property
 from typing import TypeVar
 
 from triage import issue_map as issue_maps
-from triage.history import flakes, timeline
+from triage.history import flakes
 from triage.history.database import Database
 from triage.history.diff import Diff, Earlier, compare
 from triage.history.flakes import Mark
 from triage.history.indexer import Indexer, Progress
 from triage.history.records import ABSENT
 from triage.history.series import Series
-from triage.history.timeline import Timeline
 from triage.investigate.notebook import Notebook
 from triage.issue_map import IssueMap
 from triage.snapshots import Snapshot, list_snapshots
@@ -78,16 +77,6 @@ class Index:
     def mass_failures(self, upto: Snapshot) -> set[str]:
         """The ids of the snapshots in which most passes broke."""
         return self.about(upto, lambda s: {r.snapshot.id for r in s.runs if r.mass_failure})
-
-    def case_timeline(self, case: str, upto: Snapshot) -> Timeline | None:
-        return self.about(upto, lambda series: timeline.case_timeline(series, case))
-
-    def bucket_timeline(self, bucket_id: str, upto: Snapshot) -> Timeline | None:
-        return self.about(upto, lambda series: timeline.bucket_timeline(series, bucket_id))
-
-    def titles(self, upto: Snapshot) -> dict[str, str]:
-        """By id, of every bucket that there has been."""
-        return self.about(upto, Series.titles)
 
     def failing_since(
         self, upto: Snapshot, cases: Iterable[str] | None = None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from runner.evidence import excerpt, excerpt_text
 from runner.files import decode_text
-from triage.github.privacy import Scrubber
+from triage.privacy import Scrubber
 
 _COMMAND_BYTES = 2**17
 _SEGMENT = r"[^\s/\\'\"`:;,()\[\]<>|=*]"

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from runner.errors import InputError
-from runner.results import STAGES, Stage
-from runner.toml_schema import did_you_mean
+from runner.results import Stage
 
 # Snapshots made by `triage run` use these names, and a diff compares versions by name.
 _TOOL_NAMES = {
@@ -49,11 +48,3 @@ def parse_tools(pairs: Iterable[str]) -> dict[str, str]:
         name = found[1].lower().replace("_", "-")
         tools.update(dict.fromkeys(_TOOL_NAMES.get(name, (name,)), found[2].strip()))
     return tools
-
-
-def parse_stage(text: str) -> Stage:
-    for stage in STAGES:
-        if stage == text.strip().lower():
-            return stage
-    hint = did_you_mean(text, STAGES) or f"; the stages are {', '.join(STAGES)}"
-    raise InputError(f"--stage {text!r}: no such stage{hint}")

@@ -24,9 +24,6 @@ class Change(Struct, frozen=True):
     before: Table | None
     after: Table | None
 
-    def reverse(self) -> "Change":
-        return Change(self.table, self.after, self.before)
-
 
 def changes_between(old: Table, new: Table) -> Iterator[Change]:
     for name in dict.fromkeys(map(canonical_key, [*old, *new])):

@@ -1,22 +1,16 @@
 """Changing the map: under a lock, checked before it is written, and journalled for undo."""
 
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from runner.errors import TriageError
 from triage.issue_map import journal
-from triage.issue_map.changes import apply_changes, changes_between
 from triage.issue_map.draft import Draft
 from triage.issue_map.model import IssueMap, parse
 from triage.issue_map.storage import StoredMap, locked
 from triage.text import some
 from triage.workspace import Workspace
-
-if TYPE_CHECKING:
-    from tomlkit import TOMLDocument
 
 
 @dataclass(frozen=True)
@@ -60,21 +54,6 @@ class Edit:
         draft = Draft(stored.text)
         self.change(draft, issue_map)
         return str(draft)
-
-
-@contextmanager
-def edit(workspace: Workspace, description: str) -> Iterator["TOMLDocument"]:
-    """The map as a document to change. Its tables' new values are saved when the block ends."""
-    import tomlkit
-
-    with locked(workspace) as stored:
-        text = stored.text
-        parse(text, workspace.issue_map)
-        document = tomlkit.parse(text)
-        yield document
-        data, draft = tomllib.loads(text), Draft(text)
-        apply_changes(list(changes_between(data, document.unwrap())), draft, data)
-        _commit(stored, str(draft), description)
 
 
 def _commit(stored: StoredMap, new: str, description: str) -> bool:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, Protocol
 
+from classifiers.signature import LAYERS
 from runner.errors import InputError
 from triage.issue_map.draft import Draft, Section
 from triage.issue_map.editing import Edit
-from triage.issue_map.issue_ref import IssueRef
-from triage.issue_map.model import IssueMap, distinct, parse_layer, parse_logins
-from triage.text import some
-from triage.workspace import Workspace
+from triage.issue_map.model import IssueMap
+from triage.issue_map.names import IssueRef, distinct, parse_logins
+from triage.text import one_of, some
 
 Mode = Literal["replace", "add", "remove"]
 
@@ -91,7 +91,7 @@ def set_muted(bucket: Named, muted: bool) -> Edit:
 
 
 def set_layer(bucket: Named, typed: str) -> Edit:
-    layer = parse_layer(typed) if typed else ""
+    layer = one_of(typed, LAYERS, "layer") if typed else ""
     return _setting(f"set the layer of {bucket.id} to {layer or 'its own'}", bucket, "layer", layer)
 
 
@@ -150,21 +150,6 @@ def reject(bucket: Named, *, into: Named | None = None, layer: str = "") -> Edit
 
     what = f"merging {bucket.id} into {into.id}" if into else f"layer {layer} for {bucket.id}"
     return Edit(f"reject {what}", change)
-
-
-def assign(workspace: Workspace, bucket: Named, logins: Iterable[str]) -> bool:
-    """Make `logins` the only owners. Like the two below, says whether anything changed."""
-    return set_owners(bucket, logins).save(workspace)
-
-
-def link(
-    workspace: Workspace, bucket: Named, refs: Iterable[IssueRef], managed: bool = False
-) -> bool:
-    return set_issues(bucket, refs, managed=managed).save(workspace)
-
-
-def unlink(workspace: Workspace, bucket: Named, refs: Iterable[IssueRef]) -> bool:
-    return set_issues(bucket, refs, "remove").save(workspace)
 
 
 def _setting(description: str, bucket: Named, key: str, value: object) -> Edit:

@@ -1,6 +1,5 @@
 """The `[[tracker]]`, `[[route]]` and `[sync]` tables of `issue_map.toml`."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -10,8 +9,8 @@ from msgspec import Meta, Struct
 
 from classifiers.signature import LAYERS
 from runner.errors import InputError
-from runner.toml_schema import did_you_mean
-from triage.issue_map.issue_ref import IssueRef, parse_repo
+from triage.issue_map.names import IssueRef, parse_repo, written_logins
+from triage.text import one_of
 
 LAYOUTS = ("table", "checklist", "models")
 MAX_LABEL = 50
@@ -51,7 +50,7 @@ class Route(Struct):
         with _as_validation_error():
             self.layer = one_of(self.layer, LAYERS, "layer") if self.layer is not None else None
             self.repo = parse_repo(self.repo) if self.repo is not None else None
-            self.owners = tuple(map(_login, self.owners))
+            self.owners = written_logins(self.owners)
         if any(not 0 < len(label.strip()) <= MAX_LABEL for label in self.labels):
             raise ValueError(f"a label has 1 to {MAX_LABEL} characters")
 
@@ -75,7 +74,8 @@ class SyncSettings(Struct):
     authors: tuple[str, ...] = ()  # Other accounts that run triage, whose markers are believed.
 
     def __post_init__(self) -> None:
-        self.authors = tuple(map(_login, self.authors))
+        with _as_validation_error():
+            self.authors = written_logins(self.authors)
 
 
 def matching_routes(
@@ -92,25 +92,9 @@ def suggested_owners(
     return next((r.owners for r in matching_routes(routes, layer, ops) if r.owners), ())
 
 
-def one_of(typed: str, choices: tuple[str, ...], what: str) -> str:
-    """The choice that someone meant, whatever its letter case."""
-    word = re.sub(r"[\s_]+", "-", typed.strip().lower())
-    if word not in choices:
-        hint = did_you_mean(word, choices) or f"; choose from {', '.join(choices)}"
-        raise InputError(f"unknown {what} {typed!r}{hint}")
-    return word
-
-
 def _fits(op: str, glob: str) -> bool:
     names = (op.lower(), op.lower().removeprefix("onnx."))
     return bool(op) and any(fnmatchcase(name, glob) for name in names)
-
-
-def _login(typed: str) -> str:
-    login = typed.strip().removeprefix("@")
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?", login):
-        raise ValueError(f"{typed!r} is not a GitHub login")
-    return login
 
 
 @contextmanager

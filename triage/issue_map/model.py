@@ -1,10 +1,8 @@
 """People's decisions, checked, with merges and renamed signatures resolved."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,15 +12,13 @@ from classifiers.signature import LAYERS, Layer
 from runner.errors import InputError
 from runner.files import read_text
 from runner.toml_schema import did_you_mean, parse_toml
-from triage.issue_map.issue_ref import IssueRef
+from triage.issue_map.names import IssueRef, distinct, parse_issues, written_logins
 from triage.issue_map.rules import Rule, compile_rule
 from triage.issue_map.schema import FORMAT_VERSION, Entry, MapFile
+from triage.text import one_of
 from triage.workspace import ISSUE_MAP, Workspace
 
 MAX_MAP_BYTES = 16 * 2**20
-_LOGIN = re.compile(r"[A-Za-z0-9][\w-]{0,38}(?:\[bot\])?", re.ASCII)
-
-T = TypeVar("T")
 
 
 class Decisions(Struct, frozen=True):
@@ -144,8 +140,8 @@ class IssueMap:
         try:
             managed = IssueRef.parse(entry.managed) if entry.managed else None
             issues = [*parse_issues(entry.issues), *([managed] if managed else [])]
-            owners = parse_logins(entry.owners)
-            layer = parse_layer(entry.layer) if entry.layer else None
+            owners = written_logins(entry.owners)
+            layer = one_of(entry.layer, LAYERS, "layer") if entry.layer else None
         except (InputError, ValueError) as error:
             raise InputError(f"{self._place(entry)}: {error}") from error
         return Decisions(
@@ -174,41 +170,6 @@ def _join(target: Decisions, merged: Decisions) -> Decisions:
         claims=max(target.claims, merged.claims),
         entries=target.entries + merged.entries,
     )
-
-
-def distinct(items: Iterable[T]) -> tuple[T, ...]:
-    """Without repeats. GitHub ignores letter case in logins and repositories, and so does this."""
-    first: dict[str, T] = {}
-    for item in items:
-        first.setdefault(str(item).casefold(), item)
-    return tuple(first.values())
-
-
-def parse_logins(typed: Iterable[str]) -> tuple[str, ...]:
-    """Logins as people type them: `ada`, `@ada`, `ada, grace`, or a profile's address."""
-    logins = []
-    for word in (word for text in typed for word in re.split(r"[\s,;]+", text) if word):
-        login = re.sub(r"^(?:@|(?:https?://[^/]+|github\.com)/)|/$", "", word)
-        if not _LOGIN.fullmatch(login):
-            raise InputError(f"{word!r} is not a GitHub login")
-        logins.append(login)
-    return distinct(logins)
-
-
-def parse_issues(typed: Iterable[str]) -> tuple[IssueRef, ...]:
-    """Issues as people type or paste them, with spaces or commas between."""
-    texts = (re.sub(r"(?<=\D)\s+#\s*", "#", text) for text in typed)
-    words = (word.strip("<>") for text in texts for word in re.split(r"[\s,;]+", text))
-    return distinct(IssueRef.parse(word) for word in words if word)
-
-
-def parse_layer(typed: str) -> Layer:
-    name = re.sub(r"[\s_]+", "-", typed.strip().lower())
-    for layer in LAYERS:
-        if layer == name:
-            return layer
-    hint = did_you_mean(name, LAYERS) or f"; the layers are {', '.join(LAYERS)}"
-    raise InputError(f"unknown layer {typed!r}{hint}")
 
 
 def parse(text: str, path: Path = Path(ISSUE_MAP)) -> IssueMap:

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from runner.errors import InputError
 from runner.results import STAGES
-from runner.toml_schema import did_you_mean
 from triage.issue_map.schema import Match
+from triage.text import one_of
 
 SEARCH_SECONDS = 1.0  # For one failure's evidence, which a sound pattern reads in microseconds.
 _EARNED_SECONDS = 0.02
@@ -82,11 +82,10 @@ def op_key(op: str) -> str:
 
 def compile_rule(entry: str, match: Match, place: str, follow: Callable[[str], str]) -> Rule:
     """`follow` gives a stored signature id's current form; `place` starts error messages."""
-    stages = [stage.strip().lower() for stage in match.stage]
-    for stage in stages:
-        if stage not in STAGES:
-            hint = did_you_mean(stage, STAGES) or f"; the stages are {', '.join(STAGES)}"
-            raise InputError(f"{place}: unknown stage {stage!r}{hint}")
+    try:
+        stages = [one_of(stage, STAGES, "stage") for stage in match.stage]
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
     facets = dict(_flatten({**match.facets, **{f"attrs.{k}": v for k, v in match.attrs.items()}}))
     conditions = {
         "signature": match.signatures,

@@ -5,10 +5,10 @@ from functools import cached_property
 
 from runner.results import Result
 from triage.buckets.board import Board
-from triage.github.privacy import Scrubber
 from triage.history.choosing import sound_predecessor
 from triage.history.diff import Diff
 from triage.history.index import Index, Trends, open_index
+from triage.privacy import Scrubber
 from triage.snapshots import Snapshot, find_snapshot, previous_comparable
 from triage.workspace import Workspace
 

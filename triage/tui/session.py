@@ -10,7 +10,8 @@ from pathlib import Path
 from runner.errors import TriageError
 from triage import issue_map
 from triage.buckets.board import Board
-from triage.github.known import IssueState, known_issues, known_issues_path
+from triage.github.issue import IssueState
+from triage.github.known import known_issues, known_issues_path
 from triage.investigate.findings import FINDINGS_FILE
 from triage.issue_map import Edit, IssueMap, IssueRef
 from triage.snapshots import Snapshot, find_snapshot, list_snapshots

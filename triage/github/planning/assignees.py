@@ -9,7 +9,7 @@ from triage.github.owners import canonical, merge_owners, with_refused, without
 from triage.github.plan import Claim
 from triage.github.state import BucketState, digest
 from triage.issue_map import Decisions
-from triage.issue_map.model import distinct
+from triage.issue_map.names import distinct
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from triage.github.errors import RegionError
 from triage.github.feeds import Feed, Feeds
 from triage.github.lifecycle import Standing, standings
 from triage.github.plan import Plan
-from triage.github.privacy import Scrubber
 from triage.github.region import Region
 from triage.github.state import BucketState, Course
 from triage.issue_map import Decisions, IssueMap, IssueRef
+from triage.privacy import Scrubber
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from triage.github.state import BucketState, digest
 from triage.github.views import DraftView, Reproducer
 from triage.issue_map import IssueMap
 from triage.issue_map.github_schema import matching_routes, suggested_owners
-from triage.issue_map.model import distinct
+from triage.issue_map.names import distinct
 from triage.text import one_line, plural
 
 MAX_SEARCHED_REPOS = 6

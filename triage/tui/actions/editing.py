@@ -9,7 +9,7 @@ from runner.errors import InputError
 from triage.buckets import Bucket
 from triage.buckets.describe import likely_owners
 from triage.issue_map import Edit, edits
-from triage.issue_map.model import distinct, parse_issues, parse_logins
+from triage.issue_map.names import distinct, parse_issues, parse_logins
 from triage.text import plural, some
 from triage.tui.actions.targets import about, buckets_of, one_bucket, scene_of
 from triage.tui.scene import Scene

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from runner.errors import TriageError
-from triage.github.known import issue_url
+from triage.github.issue import issue_url
 from triage.investigate.verdicts import reproduced
 from triage.issue_map import IssueRef
 from triage.text import plural

@@ -6,7 +6,7 @@ from runner.errors import TriageError
 from triage import issue_map
 from triage.buckets import Bucket
 from triage.github.access import NO_TOKEN
-from triage.issue_map.issue_ref import parse_repo
+from triage.issue_map.names import parse_repo
 from triage.tui.actions.editing import known_repos
 from triage.tui.actions.targets import about, one_bucket, scene_of
 from triage.tui.background import Report

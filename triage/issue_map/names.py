@@ -1,7 +1,9 @@
-"""The name of a GitHub issue or pull request."""
+"""GitHub's names, as people type them: issues, repositories and logins."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from runner.errors import InputError
 
@@ -12,6 +14,9 @@ _FLAGS = re.ASCII | re.IGNORECASE
 _SHORT_FORM = re.compile(rf"{_REPO} ?# ?{_NUMBER}", _FLAGS)
 _URL_FORM = re.compile(rf"{_HOST}?{_REPO}/(?:issues|pull)/{_NUMBER}(?:[/?#]\S*)?", _FLAGS)
 _REPO_FORM = re.compile(rf"{_HOST}?{_REPO}(?:\.git|/issues)?/?", _FLAGS)
+_LOGIN = re.compile(r"[a-z0-9][\w-]{0,38}(?:\[bot\])?", _FLAGS)
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,3 +56,37 @@ def parse_repo(text: str) -> str:
     if found := _REPO_FORM.fullmatch(text.strip()):
         return found[1]
     raise InputError(f"{text[:200]!r} is not a repository: write OWNER/REPO, or its URL")
+
+
+def distinct(items: Iterable[T]) -> tuple[T, ...]:
+    """Without repeats. GitHub ignores letter case in logins and repositories, and so does this."""
+    first: dict[str, T] = {}
+    for item in items:
+        first.setdefault(str(item).casefold(), item)
+    return tuple(first.values())
+
+
+def parse_logins(typed: Iterable[str]) -> tuple[str, ...]:
+    """Logins as people type them: `ada`, `@ada`, `ada, grace`, or a profile's address."""
+    logins = []
+    for word in (word for text in typed for word in re.split(r"[\s,;]+", text) if word):
+        login = re.sub(r"^(?:@|(?:https?://[^/]+|github\.com)/)|/$", "", word)
+        if not _LOGIN.fullmatch(login):
+            raise InputError(f"{word!r} is not a GitHub login")
+        logins.append(login)
+    return distinct(logins)
+
+
+def parse_issues(typed: Iterable[str]) -> tuple[IssueRef, ...]:
+    """Issues as people type or paste them, with spaces or commas between."""
+    texts = (re.sub(r"(?<=\D)\s+#\s*", "#", text) for text in typed)
+    words = (word.strip("<>") for text in texts for word in re.split(r"[\s,;]+", text))
+    return distinct(IssueRef.parse(word) for word in words if word)
+
+
+def written_logins(texts: Sequence[str]) -> tuple[str, ...]:
+    """`parse_logins`, for a file, where "Ada Lovelace" is likelier one person than two."""
+    for text in texts:
+        if re.search(r"\w\s+\w", text):
+            raise InputError(f"{text!r} is not a GitHub login; put a comma between two")
+    return parse_logins(texts)

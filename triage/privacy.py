@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from triage.text import without_escapes
+
 T = TypeVar("T")
 
 HIDDEN = "REDACTED"
@@ -37,7 +39,6 @@ _HOME = re.compile(
     r"(?:[^\\/\r\n\"':]{1,60}(?=[\\/])|[^\s\\/\"']+)"
 )
 _WEB_ADDRESS = re.compile(r"(https?://[^\s\"'`]+)")
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 class Scrubber:
@@ -57,7 +58,7 @@ class Scrubber:
         return cls({str(workspace): ".", str(Path.home()): "~"}, [*values, *secrets])
 
     def text(self, text: str) -> str:
-        text = _TERMINAL_CODE.sub("", text)  # Colour inside a token would hide it from us only.
+        text = without_escapes(text)  # Colour inside a token would hide it from us only.
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
         text = _NAMED_CREDENTIALS.sub(rf"\1{HIDDEN}", _CREDENTIALS.sub(HIDDEN, text))
