@@ -2,6 +2,7 @@
 
 from classifiers.finding import Finding
 from classifiers.log import Log
+from classifiers.masking import OP_NAME
 from classifiers.rules import rules
 from classifiers.signature import Layer
 from runner.results import Result
@@ -17,7 +18,6 @@ _BY_STAGE: dict[str | None, Layer] = {
     "compile": "iree-compiler",
     "reference": "reference",
     "run": "iree-runtime",
-    "compare": "iree-compiler",
 }
 
 
@@ -29,9 +29,13 @@ def layer_of(finding: Finding, log: Log, result: Result) -> Layer:
     if result.stage in ("run", "compare") and _ran_without_iree(result):
         return "torch-mlir"
     if finding.kind == "numerics":
-        return _BY_STAGE["compare"]  # Some harnesses compare in the run stage.
+        return (
+            "unknown"  # torch-mlir, IREE and the tolerance all give wrong values that look alike.
+        )
+    if finding.kind == "exception" and (owner := _owner(finding.facets.get("frame"))):
+        return owner
     if finding.kind == "exception" and result.stage in ("run", "compare"):
-        return _owner(finding.facets.get("frame")) or "harness"
+        return "harness"
     return _BY_STAGE.get(result.stage, "unknown")
 
 
@@ -55,7 +59,9 @@ def opset_verdict(op: str | None, opset: str | None) -> tuple[Layer | None, str]
 
 def _compile_layer(finding: Finding, log: Log) -> Layer:
     """iree-compile holds both torch-mlir and IREE, so the stage alone doesn't tell."""
-    for name in (finding.op, finding.facets.get("frame"), finding.facets.get("at_op")):
+    named = OP_NAME.search(finding.message) if finding.kind == "message" else None
+    op = named[0] if named else finding.op
+    for name in (op, finding.facets.get("frame"), finding.facets.get("at_op")):
         if owner := _owner(name):
             return owner
     in_back_end = any(sign in log.text for sign in rules().back_end_signs)

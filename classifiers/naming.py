@@ -8,9 +8,9 @@ from classifiers.facets import facets_of
 from classifiers.finding import Finding
 from classifiers.layers import layer_of, opset_verdict
 from classifiers.log import Log
-from classifiers.masking import mask, shorten
+from classifiers.masking import gist, mask, shorten
 from classifiers.parsers import find_cause
-from classifiers.rules import Family, find_family, rules
+from classifiers.rules import Family, find_family, find_hint, rules
 from classifiers.signature import Signature
 from runner.evidence import DEFAULT_LIMIT, clip, excerpt_text
 from runner.results import Result
@@ -26,9 +26,10 @@ def classify(result: Result) -> Signature:
     log = read_log(result)
     finding = find_cause(log, result)
     family, title, identity = _name(finding)
+    hint = find_hint("" if finding.title else finding.message[:_LONGEST_MATCHED])
     facets = facets_of(finding, log, result)
-    layer = (family and family.layer) or layer_of(finding, log, result)
-    advice = (family and family.advice) or rules().advice.get(finding.kind, "")
+    layer = (family and family.layer) or hint.layer or layer_of(finding, log, result)
+    advice = (family and family.advice) or hint.advice or rules().advice.get(finding.kind, "")
     if finding.kind == "legalize":
         blamed, opset_advice = opset_verdict(finding.op, facets.get("opset"))
         layer, advice = blamed or layer, opset_advice or advice
@@ -38,7 +39,7 @@ def classify(result: Result) -> Signature:
         title=title,
         kind=family.name if family else finding.kind,
         layer=layer,
-        weak=family.weak if family else finding.weak,
+        weak=hint.weak or (family.weak if family else finding.weak),
         op=finding.op or facets.get("onnx_op"),
         facets=facets,
         message=finding.message if at is None else clip(_from_severity(log.line(at)), 600),
@@ -57,12 +58,12 @@ def _name(finding: Finding) -> tuple[Family | None, str, str]:
     """The family, title and id. A family's id rests on its name, so its title can be improved."""
     known = find_family(finding.kind, finding.message[:_LONGEST_MATCHED])
     if known is None:
-        title = finding.title or (finding.prefix + mask(finding.message)).rstrip(": ")
-        return None, title or "unreadable error text", _make_id(title)
+        if finding.title:
+            return None, finding.title, _make_id(finding.title)
+        title = (finding.prefix + mask(finding.message)).rstrip(": ")
+        return None, title or "unreadable error text", _make_id(gist(title))
     family, groups = known
     values = {"op": finding.op or "an op", **groups}
-    if "{masked}" in family.title:
-        values["masked"] = mask(finding.message)
     used = [value for name, value in sorted(values.items()) if f"{{{name}}}" in family.title]
     identity = _make_id(" ".join([family.name, *used])) if used else family.name
     return family, shorten(family.title.format_map(values)), identity

@@ -40,6 +40,18 @@ class Family(Struct, frozen=True, forbid_unknown_fields=True):
     weak: bool = False
 
 
+class Hint(Struct, frozen=True, forbid_unknown_fields=True):
+    """What messages with different signatures have in common: whose they are, or what to try."""
+
+    pattern: Patterns
+    layer: Layer | None = None
+    advice: str = ""
+    weak: bool = False
+
+
+_NO_HINT = Hint(Patterns(""))
+
+
 class Owner(Struct, frozen=True, forbid_unknown_fields=True):
     """The layer that ops or stack frames belong to."""
 
@@ -68,6 +80,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     renamed: dict[str, str]
     follow_ups: tuple[FollowUp, ...] = msgspec.field(name="follow_up")
     owners: tuple[Owner, ...] = msgspec.field(name="owner")
+    hints: tuple[Hint, ...] = msgspec.field(name="hint")
     families: tuple[Family, ...] = msgspec.field(name="family")
 
 
@@ -84,6 +97,11 @@ def find_family(kind: str, message: str) -> tuple[Family, dict[str, Any]] | None
         if found := family.pattern.search(message):
             return family, found.groupdict("")
     return None
+
+
+@lru_cache(maxsize=4096)
+def find_hint(message: str) -> Hint:
+    return next((hint for hint in rules().hints if hint.pattern.search(message)), _NO_HINT)
 
 
 @cache

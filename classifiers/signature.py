@@ -19,9 +19,10 @@ LAYERS: tuple[Layer, ...] = get_args(Layer)
 
 
 class Signature(Struct, frozen=True):
-    """`id`, `title` and `weak` are the same for every failure with this cause.
+    """`id` and `weak` are the same for every failure with this cause.
 
-    So is `kind`, unless tools print one message in two forms, such as `error:` and `LLVM ERROR:`.
+    So is `title`, but for punctuation and masked parts, and `kind`, unless tools print one message
+    in two forms, such as `error:` and `LLVM ERROR:`.
     The other fields describe one failure, and may differ inside a bucket.
     """
 

@@ -14,7 +14,11 @@ _TIME = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?{_CLOCK}"
 _KNOWN_PREFIXES = re.compile(
     rf"""\n(?!\ )(?:
         (?:[^\t\n]{{1,80}}+\t[^\t\n]{{1,80}}+\t)?{_TIME}(?:\ |$)  # GitHub Actions, also by `gh`
+      | \[{_TIME}\][WEi ]?:\t\ ?(?:\[Step\ \d+/\d+\]\ )?              # TeamCity
       | \[{_TIME}\]\ ?                                          # Jenkins, Buildkite
+      | \d\d[OE][ +]                                             # GitLab, after the time
+      | [IWEF]\d{{4}}\ {_CLOCK}\ +\d+\ \S+:\d+\]\ ?                # glog
+      | \[(?i:std(?:err|out))\]:?\ ? | (?i:std(?:err|out)):[ ]
       | \#\#\[(?:error|warning|group)\]
       | \#\d{{1,3}}\ \d+\.\d+\                                  # docker build
       | \[(?:gw|rank)\d+\]:?[ ]
@@ -25,6 +29,7 @@ _KNOWN_PREFIXES = re.compile(
       | [\w.-]{{1,60}}[-_]\d\ +\|(?:\ |$)                         # docker compose
       | \[pod/\S+\][ ]                                          # kubectl
       | -\ \S+\ -\ [A-Z]{{4,8}}\ -(?:\ |$)                        # Python's logging, after the time
+      | (?:DEBUG|INFO|ERROR):[\w.]{{1,40}}:(?!:)                    # and by default
       | >(?:\ |$)                                               # Quoted in Markdown
       | [A-Z][a-z]{{2}}\ [ \d]\d\ {_CLOCK}\ \S+\ \S+:(?:\ |$)    # syslog
     )+""",
@@ -79,7 +84,6 @@ def _without_shared_prefix(text: str) -> str:
         prefix = text[text.rfind("\n", 0, at) + 1 : at].rstrip(" ~")
         if prefix.strip() and len(prefix) <= _LONGEST_PREFIX:
             shape = re.sub(r"\d+", r"\\d++", re.escape(prefix))
-            bare, lines = re.subn(rf"\n{shape} ?", "\n", text)
-            if lines > 1:
-                return bare
+            if re.search(rf"\n{shape}.*\n{shape}", text):
+                return re.sub(rf"\n{shape} ?", "\n", text)
     return text

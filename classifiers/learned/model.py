@@ -91,7 +91,9 @@ class Model:
         return list(pairs.values())
 
     def layer(self, signature: Signature) -> Guess | None:
-        """The layer that similar failures belong to."""
+        """The layer that similar failures belong to. The words of a symptom don't tell."""
+        if signature.kind in ("numerics", "signal", "silent"):
+            return None
         words, regression = self._layer_model
         chances = regression.predict_proba(words.transform([signature]))[0]
         layer = str(regression.classes_[chances.argmax()])

@@ -35,7 +35,8 @@ _SYNONYMS = {
 # Positions, status codes, exception names and annotations are shared by unrelated failures.
 _BOILERPLATE = re.compile(
     r"^.*?\b[A-Z_]{7,}; ([^;]*).*"
-    r"|^(?:[A-Z_ ]{7,}|[\w.]*Error|assertion failed|onnx(?:runtime)?)[:,] "
+    r"|^(?:[A-Z_ ]{7,}|[\w.]*Error|assertion failed|(?:\S+ in )?onnxruntime|invalid onnx\S+"
+    r"|not a valid ONNX model): "
 )
 _SYMBOL = re.compile(r"(?:undefined symbol|cannot select|unknown flag|module|library) ([\w.:-]+)")
 # These titles name everything that matters, and their messages are boilerplate or stack frames.

@@ -6,7 +6,7 @@ from classifiers.finding import Finding
 from classifiers.log import Log
 from classifiers.masking import mask, shorten
 from classifiers.parsers import mlir, status
-from classifiers.parsers.frames import DISPATCH, Frame, culprit, frames
+from classifiers.parsers.frames import DISPATCH, Frame, aborted, culprit, frames, is_frame
 from classifiers.parsers.process import signal_name
 from classifiers.rules import rules
 from runner.results import Result
@@ -17,17 +17,24 @@ _ASSERTIONS = (
         r"Assertion failed: \((?P<test>.*)\), function (?P<scope>.*), file (?P<file>.*), line \d"
     ),
     re.compile(r"Assertion failed: (?P<test>.*), file (?P<file>.*), line \d(?P<scope>)"),
+    re.compile(
+        r"(?P<file>[\w.]+)\(\d+\) : Assertion failed: (?P<test>.*)(?P<scope>)"
+    ),  # MSVC's STL.
     re.compile(r"Assertion [`'‘](?P<test>.*)['’] failed(?P<file>)(?P<scope>)"),
 )
 # The preprocessor leaves a space where the source was wrapped, which reformatting changes.
 _LINE_BREAK = re.compile(r"(?<=\() | (?=\))|(?<=[\w)]) (?=\.\w|->)")
 _EXPLANATION = re.compile(r'(?:&& *\(?|^!)"(.+)"')
 _CAST = re.compile(r"cast<Ty>\(\)|^isa<[TU]>\(|dyn_cast on a non-existent")
+# Building any invalid type or attribute fails one assertion, as any invalid cast does.
+_BUILT = re.compile(r"\bConcreteT = (?:\w+::)*(\w+)")
 _CAST_TARGET = re.compile(
     r"\b(?:To|[TU]) = ([^;,\]]+)|\bllvm::(?:dyn_)?cast(?:_if_present)?<([^,>]+)"
 )
+_ELEMENT = re.compile(r"\b(?:T|_Tp) = ([^;,\]]+)")
 _FATAL = re.compile(r"LLVM ERROR: *(.+)")
 _UNREACHABLE = re.compile(r"UNREACHABLE executed(?: at (.*?):\d+)?")
+_NO_MESSAGE = re.compile(r"^\^|:\d+: |:$|iree-compile|torch-mlir-opt")  # Someone else's line.
 _UNCAUGHT = re.compile(
     r"terminate called after throwing an instance of '(.+)'"
     r"|terminating (?:with|due to) uncaught exception of type (\S+?):? (.*)"
@@ -36,15 +43,16 @@ _SANITIZER = re.compile(
     r"(?:ERROR|WARNING): (\w+Sanitizer): (?:attempting )?(detected memory leaks|data race|[\w-]+)"
 )
 _UNDEFINED = re.compile(r"([\w.+-]+\.(?:c|cc|cpp|h|inc)):\d+:\d+: runtime error: (.+)")
-_NUMBERED = re.compile(r"#?\d+ ")
-_DUMP_MARKERS: tuple[str, ...] = (
-    "Stack dump",
-    "PrintStackTrace",
-    "crash backtrace",
-    "Exception Code:",
-    "#0 ",
+_PASS = re.compile(
+    r"""Running pass ['"]([\w >-]{1,80})"""
+    r"""|Pipeline failed while executing \[?`(?:[\w:() ]+::)?(\w+)`"""
 )
-_DUMP_MARKERS += ("frame #0:", " Crashed:")  # lldb, and macOS's crash reports.
+_NUMBERED = re.compile(r"#?\d+ ")
+_DUMP_MARKERS = (
+    *("Stack dump", "PrintStackTrace", "crash backtrace", "Exception Code:", "#0 "),
+    *("frame #0:", " Crashed:"),  # lldb, and macOS's crash reports.
+    *(".exe!", ".dll!", ".pyd!"),  # Visual Studio.
+)
 
 
 def parse(log: Log, result: Result) -> Finding | None:
@@ -53,15 +61,16 @@ def parse(log: Log, result: Result) -> Finding | None:
     if finding is None:
         return None
     generic = rules().generic_assertions.fullmatch(finding.facets.get("file", ""))
-    if (finding.weak or generic) and _error_above(log, result, finding.lines[0]):
-        return None
-    return finding
+    says_little = finding.weak or generic
+    if not (says_little or finding.kind == "crash") or not _error_above(log, result, finding):
+        return finding
+    return None if says_little or aborted(log, min(finding.lines)) else finding
 
 
-def _error_above(log: Log, result: Result, at: int) -> bool:
+def _error_above(log: Log, result: Result, crash: Finding) -> bool:
     """A diagnostic, or a status: constant evaluation prints the runtime's and then aborts."""
     error = mlir.parse(log, result) or status.parse(log, result)
-    return error is not None and error.lines[0] < at
+    return error is not None and error.lines[0] < crash.lines[0]
 
 
 def _sanitizer(log: Log) -> Finding | None:
@@ -88,18 +97,25 @@ def _read_assertion(log: Log, at: int, found: re.Match[str]) -> Finding:
     finding = Finding("assertion", f"Assertion `{test}' failed", (at,), why="A failed assertion")
     if file:
         finding.facets["file"] = file
-    if explanation:
-        title = "assertion failed: " + explanation[1].replace('" "', "").rstrip("!. ")
-    else:
-        title = f"assertion failed in {file}: {test}" if file else f"assertion failed: {test}"
+    said = explanation[1].replace('" "', "").rstrip("!. ") if explanation else test
+    # A sentence is the same wherever the code moves. A condition or a word or two needs its file.
+    alone = not file or (explanation and said.count(" ") >= 2)
+    title = f"assertion failed: {said}" if alone else f"assertion failed in {file}: {said}"
     if _CAST.search(test) and (target := _cast_target(log, at, found["scope"])):
         what = "cast of null" if "non-existent" in test else "invalid cast"
         finding.title = f"assertion failed: {what} to {target[1]}"
         finding.lines = (at, target[0])
         finding.why = "A generic assertion, told apart by the type that it casts to"
+    elif "ConcreteT::verify" in test and (built := _BUILT.search(found["scope"])):
+        finding.title = f"assertion failed: invalid {built[1]} built"
+        finding.why = "A generic assertion, told apart by the type that it builds"
     elif rules().generic_assertions.fullmatch(file):
         finding.why = "A generic assertion, told apart by the frame that reached it"
-        _with_frame(finding, title, culprit(log, at))
+        frame = culprit(log, at)
+        if frame is None and (element := _ELEMENT.search(found["scope"])):
+            title += f", on {_type_name(element[1])}"
+            finding.why = "A generic assertion with no stack, told apart by the type that it holds"
+        _with_frame(finding, title, frame)
     else:
         finding.title = shorten(title)
     return finding
@@ -110,9 +126,16 @@ def _cast_target(log: Log, at: int, scope: str) -> tuple[int, str] | None:
     places = [(at, scope), *((frame.at, log.lines[frame.at]) for frame in frames(log, at))]
     for place, text in places[:14]:
         if target := _CAST_TARGET.search(text):
-            name = re.sub(r"\b(?:\w+::|class |struct |const )", "", target[1] or target[2]).strip()
-            return place, name + ">" * (name.count("<") - name.count(">"))
+            return place, _type_name(target[1] or target[2])
     return None
+
+
+def _type_name(printed: str) -> str:
+    """The same from every C++ compiler."""
+    name = re.sub(
+        r"\b(?:\w+::|class |struct |const )|(?<=long) int\b| (?=[*>])|&", "", printed
+    ).strip()
+    return name + ">" * (name.count("<") - name.count(">"))
 
 
 def _fatal_error(log: Log) -> Finding | None:
@@ -121,11 +144,13 @@ def _fatal_error(log: Log) -> Finding | None:
         return _fatal(log, fatal[1], (at,), "")
     for at, unreachable in log.matches(_UNREACHABLE, "UNREACHABLE executed"):
         said = log.line(at - 1)
-        if said and not said.startswith(("^", "%")) and not re.search(r":\d+: |^EXEC", said):
+        if said and not (_NO_MESSAGE.search(said) or rules().chatter.search(said)):
             return _fatal(log, said, (at - 1, at), "unreachable: ")
         title = f"unreachable code in {_base_name(unreachable[1] or 'the compiler')}"
         return Finding("crash", log.line(at), (at,), title, why="A fatal error with no message")
     for at, uncaught in log.matches(_UNCAUGHT, "terminat"):
+        if "onnxruntime::" in uncaught[0] or "Ort::" in uncaught[0]:
+            break  # The message is ONNX Runtime's usual one.
         what = log.line(at + 1).partition("what():")[2].strip() or uncaught[3] or ""
         return _fatal(log, f"{uncaught[1] or uncaught[2]}: {what}", (at, at + 1), "uncaught ")
     return None
@@ -147,6 +172,11 @@ def _stack_dump(log: Log, result: Result) -> Finding | None:
         return None
     frame = culprit(log, start)
     if frame is None:
+        # LLVM lists its passes outermost first.
+        for at, running in reversed(list(log.matches(_PASS, "Running pass", "while executing"))):
+            title = f"crash in pass {running[1] or running[2]}"
+            why = "The stack names no function that can be trusted, but the pass is known"
+            return Finding("crash", log.line(at), (at, start), title, weak=True, why=why)
         how = signal_name(log, result)
         title = f"crash without usable symbols in {result.stage}" + (f" ({how})" if how else "")
         why = "The stack dump names no function that can be trusted"
@@ -171,8 +201,9 @@ def _traces_of_diagnostics(log: Log) -> set[int]:
 
 
 def _starts_dump(log: Log, at: int) -> bool:
-    """`#0` also numbers operands, so it only counts on a frame."""
-    return "#0 " not in log.lines[at] or log.line(at).lstrip("* ").startswith(("#0 ", "frame #0"))
+    """`#0` also numbers operands, and `module!` is in DirectML's errors: both need a frame."""
+    line = log.lines[at]
+    return not ("#0 " in line or "!" in line) or "backtrace" in line or is_frame(line)
 
 
 def _with_frame(finding: Finding, what: str, frame: Frame | None) -> Finding:

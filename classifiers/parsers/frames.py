@@ -1,6 +1,7 @@
 """Stack frames from LLVM, sanitizers and debuggers, on Linux, macOS and Windows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,36 +18,42 @@ _FRAME = re.compile(
               |(?=[\w:]+\ \(|[a-z_]\w*(?:::|\(|\ \S+:\d)))
       | \d+\s+\S+\s+0x[0-9a-fA-F]{6,}\s*                 # without a symbolizer, and macOS
       | 0x[0-9A-Fa-f]{8,},?\ (?:\(0x[^)]*\),?\ ?)?(?=\S)  # Windows
+      | >?\s*(?:\[Inline\ Frame\]\ )?[\w.-]+\.(?i:exe|dll|pyd)!     # Visual Studio
       | [^\s(]+\((?=\w*\+0x\w+\)\ ?\[0x)                    # glibc's backtrace
     )""",
     re.VERBOSE,
 )
 _OFFSET = re.compile(r" \+ (0x[0-9A-Fa-f]+|\d+)(?: bytes?\(s\)|$)")
 _GLIBC_OFFSET = re.compile(r"\+(0x[0-9a-f]+)\) ?\[0x\w+\]$")
+_VISUAL_STUDIO_PLACE = re.compile(r"\s(?:Line \d+|Unknown$).*")
 _WINDOWS_MODULE = re.compile(
     r"^.*?\.(?:dll|exe|pyd)\(0x\w+\) \+ 0x\w+ bytes?\(s\),? ?", re.IGNORECASE
 )
 _LARGEST_FUNCTION = 0x10000  # Further from its symbol, an address is in some stripped function.
 _ANONYMOUS = re.compile(r"\(anonymous namespace\)|`anonymous[ -]namespace'|\{anonymous\}")
-_NOISE = re.compile(r"\[abi:\w+\]|decltype\(auto\)|operator ?(?:\(\)|<<|>>|->|<=?|>=?)")
+_NOISE = re.compile(r"\[abi:\w+\]|decltype\(auto\)|\boperator(?: ?\(\)| ?[^\w\s(]+| bool)")
 _CALLBACK = re.compile(r"::callback_fn<|_Function_handler<")
-_LAMBDA = re.compile(r"::(?:\$_\d+|'lambda|\{lambda|<lambda|`\d+')")
+_LAMBDA = re.compile(r"::(?:\$_\d+|'lambda|\{lambda|<lambda|`\d+'|__l\d)")
 _BRACKET = re.compile(r"[<>(),]")
 _QUALIFIED = re.compile(
     r"(?<![\w./\\:+-])[A-Za-z_~][\w:~]*(?=\(|$| \(| [^\s(]*[./\\]\S*| at | \+ )"
 )
 _MANGLED = re.compile(r"_?_Z(?:Z?N[KV]?|L)?(?=\d)")
 _OWN_CLASS = re.compile(r"(?:Pass|Pattern|Conversion|Converter|Lowering)$|^Convert[A-Z]")
+_PATTERN_TEMPLATE = re.compile(r"[^<]*<(?:class )?(?:\w+::)*(\w+Op)\b[^()]*>::matchAndRewrite")
 _ENTRY_POINTS = {"matchAndRewrite", "rewrite", "match", "runOnOperation"}
 # Generated code is named after the model and its shapes.
 _DISPATCH = re.compile(r"[\w$.]*_dispatch_\d+")
+_ABORT = re.compile(r"\w*abort")
 _DEEPEST = 60
+_RECURSIVE = 8  # Calls of one function in a stack.
 _UNKNOWN_FRAMES_ALLOWED = 2
 
 
 class Frame(NamedTuple):
     at: int
     function: str  # Qualified, without template arguments or parameters; empty if unknown.
+    op: str = ""  # That a template of a pattern was instantiated for.
 
     @property
     def name(self) -> str:
@@ -57,7 +64,7 @@ class Frame(NamedTuple):
             return function
         private = len(scopes) > 1 and scopes[-2] == "_"
         if private or function in _ENTRY_POINTS or _OWN_CLASS.search(owner):
-            return owner
+            return f"{owner}<{self.op}>" if self.op else owner
         return f"{owner}::{function}"
 
 
@@ -79,8 +86,26 @@ def culprit(log: Log, start: int) -> Frame | None:
         elif rules().generic_frames.match(frame.function):
             fallback = fallback or frame
         elif not _is_inlined_helper(frame, log):
-            return frame
+            return _in_recursion(log, frame)
     return fallback
+
+
+def _in_recursion(log: Log, innermost: Frame) -> Frame:
+    """A stack overflows at any point of a cycle, so the first name in the cycle stands for it."""
+    if log.text.count(innermost.function.rpartition("::")[2]) < _RECURSIVE:
+        return innermost
+    stack = list(frames(log, innermost.at))
+    calls = Counter(frame.function for frame in stack)
+    if calls[innermost.function] < _RECURSIVE:
+        return innermost
+    cycle = (frame for frame in stack if frame.function and calls[frame.function] >= _RECURSIVE)
+    particular = (frame for frame in cycle if not rules().generic_frames.match(frame.function))
+    return min(particular, key=lambda frame: frame.name)
+
+
+def aborted(log: Log, start: int) -> bool:
+    """Whether the program ended itself, as it does after it has reported an error."""
+    return any(_ABORT.fullmatch(frame.function) for frame in frames(log, start))
 
 
 def _is_inlined_helper(frame: Frame, log: Log) -> bool:
@@ -89,11 +114,19 @@ def _is_inlined_helper(frame: Frame, log: Log) -> bool:
     return unplaced and bool(rules().generic_sources.search(log.lines[frame.at]))
 
 
+def is_frame(line: str) -> bool:
+    return bool(_FRAME.match(line))
+
+
 def frames(log: Log, start: int) -> Iterator[Frame]:
     seen = 0
     for at in range(start, len(log.lines)):
         if frame := _FRAME.match(log.lines[at]):
-            yield Frame(at, _function(log.lines[at][frame.end() :].rstrip()))
+            symbol = log.lines[at][frame.end() :].rstrip()
+            pattern = (
+                _PATTERN_TEMPLATE.match(symbol) if "Op>" in symbol or "Op," in symbol else None
+            )
+            yield Frame(at, _function(symbol), pattern[1] if pattern else "")
             seen += 1
             if seen == _DEEPEST:
                 return
@@ -102,7 +135,7 @@ def frames(log: Log, start: int) -> Iterator[Frame]:
 @lru_cache(maxsize=4096)
 def _function(symbol: str) -> str:
     symbol = _WINDOWS_MODULE.sub("", symbol) if "byte" in symbol else symbol
-    symbol = _GLIBC_OFFSET.sub(r" + \1", symbol)
+    symbol = _GLIBC_OFFSET.sub(r" + \1", _VISUAL_STUDIO_PLACE.sub("", symbol))
     offset = _OFFSET.search(symbol)
     if offset and int(offset[1], 16 if "x" in offset[1] else 10) > _LARGEST_FUNCTION:
         return ""

@@ -8,12 +8,13 @@ from runner.results import Result
 
 _FAULT = re.compile(
     r"Memory access fault by GPU.*|HW Exception by GPU.*|HSA_STATUS_ERROR\w*.*|NVRM: Xid.*"
+    r"|Queue aborting with status.*"
 )
 
 
 def parse(log: Log, result: Result) -> Finding | None:
     """The abort or failed status that follows such a fault is only its consequence."""
-    for at, fault in log.matches(_FAULT, " by GPU", "HSA_STATUS_ERROR", "NVRM: Xid"):
+    for at, fault in log.matches(_FAULT, " by GPU", "HSA_STATUS_ERROR", "NVRM: Xid", "Queue abort"):
         if "; " not in log.lines[at][: fault.start()]:
             return Finding("gpu", fault[0], (at,), why="A fault reported by the GPU driver")
     return None

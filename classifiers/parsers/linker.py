@@ -7,7 +7,7 @@ from classifiers.log import Log
 from runner.results import Result
 
 _UNDEFINED = re.compile(
-    r"error: undefined (?:hidden |protected )?symbol: ([^\s(]+)"
+    r": undefined (?:hidden |protected )?symbol: ([^\s(]+)"
     r"|undefined reference to [`'‘]([^'’(]+)"
     r"|unresolved external symbol \"?([^\s\"(]+)"
     r'|^\s*"_?([^"(]+)[^"]*", referenced from'
@@ -17,6 +17,8 @@ _OTHER = re.compile(
     r"(?:\b(?:lld|ld|lld-link|wasm-ld)(?:\.exe)?: error: |error LNK\d+: "
     r"|^\s*\S*\bld(?:\.bfd|\.gold)?: (?!.*(?:warning|in function)))(.+)"  # GNU and Apple mark none.
 )
+_AT_LOAD = re.compile(r"symbol lookup error|ImportError|OSError")
+_SYMBOL = re.compile(r"symbol [`'‘](\w+)['’]")  # Some linkers quote it, and some releases of lld.
 _MARKERS = ("undefined ", "unresolved external", "referenced from", "Symbols not found")
 
 
@@ -24,9 +26,13 @@ def parse(log: Log, result: Result) -> Finding | None:
     for at, found in log.matches(_UNDEFINED, *_MARKERS):
         symbol = found[found.lastindex or 0][:100]
         title = f"undefined symbol {symbol}"
-        return Finding("link", title, (at,), title, why="The first symbol that the linker lacks")
+        finding = Finding("link", title, (at,), title, why="The first symbol that the linker lacks")
+        if _AT_LOAD.search(log.lines[at]):
+            finding.layer = "environment"
+        return finding
     for at, found in log.matches(
         _OTHER, "ld: ", "ld.bfd: ", "link: error", "exe: error", "error LNK"
     ):
-        return Finding("link", found[1], (at,), prefix="linker: ", why="The linker's first error")
+        message = _SYMBOL.sub(r"symbol \1", found[1])
+        return Finding("link", message, (at,), prefix="linker: ", why="The linker's first error")
     return None

@@ -10,24 +10,30 @@ _RUNTIME = re.compile(r"\[ONNXRuntimeError\] : \d+ : ([\w ]+) : (.*)")
 _LOGGED = re.compile(r"(?:\[E:onnxruntime:[^\]]*\]|\[ErrorCode:\w+\]) (.+)")
 # Only the Python bindings add `[ONNXRuntimeError]`. Other callers print the message bare.
 _BARE = re.compile(r"Non-zero status code returned while running .+|Node ?\(.*?\) Op \(\w+\) \[.+")
+_UNCAUGHT = re.compile(r"(?:what\(\):|of type (?:Ort|onnxruntime)::\w+:) +(.+)")
 _MACHINE = re.compile(r" ; GPU=-?\d+ ;.*")  # After a CUDA error: the host and a C++ position.
 _ONNX = re.compile(r"(?:\bonnx[\w.]*\.|^\s*)(ValidationError|InferenceError|ConvertError): (.*)")
-_CONVERTER = re.compile(r"version_converter.*?: Assertion `.*?` failed:? ?(.*)")
+_CONVERTER = re.compile(r"version_converter.*?: Assertion `.*?` failed:? ?(?:Warning: )?(.*)")
 _OP = re.compile(
     r"while running (?:Fused)?(\w+) node|implementation for (?:the node .*?:)?(\w+)\("
     r"|\bOp \((\w+)\)"
     r"|op_type: ?(\w+)|OpType: (\w+)|Optype \((\w+)\)|of operator \((\w+)\)"
-    r"|No Op registered for (\w+)|schema\((?:[\w.]*::)?(\w+):"
+    r"|No Op registered for (\w+)|schema\((?:[\w.]*::)?(\w+):|In Node, \(\"[^\"]*\", (\w+),"
 )
-_INVALID_MODEL = re.compile(r"(?i:invalid model)|Type Error:|InferenceError")
+# An op's own checks quote the names in its schema, not those in the model.
+_OWN_CHECK = re.compile(r"Status Message:|InferenceError")
+_SCHEMA_NAME = re.compile(r"'([A-Za-z_]+)'")
+_WHICH_NODE = re.compile(r" with schema\([^)]*\)| in (?:(?:unnamed )?node \w+(?: \(.*\))?)?\.$")
+_INVALID_MODEL = re.compile(r"(?i:invalid model)|Type Error:|InferenceError|INVALID_GRAPH")
 # What stands between the code and the cause: where the model is, which node, and C++ positions.
 _PREAMBLES = re.compile(
     r"^(?:Load model from .*? failed:|.*?Status Message:|Exception during initialization:"
-    r"|This is an invalid model\.|In Node, .*? , Error|Error in Node:\S* :|Type Error:"
+    r"|(?:This is an i|I)nvalid model\.|Error:|\[ONNXRuntimeError\] : \d+ : [\w ]+ :"
+    r"|In Node, .*? , Error|Error in Node:\S* :|Type Error:"
     r"|Node ?\(.*?\) Op \(\w+\)|Node:\S+|Inference error\(s\):|\(op_type:[^)]*\):"
     r"|Graph attribute inferencing failed:|\S+\(\d+\)\S+![0-9A-F]+: .*? tid\(\w+\) \w{8}"
     r"|\[\w+Error\]|\S+\.(?:cc|h|cpp):\d+ "
-    r"(?:[^(]*::[^(]*\(.*?\)(?: const)?(?: \[with .*?\])?|\S+)(?= |$)"
+    r"(?:[^(']*::[^(']*\(.*?\)(?: const)?(?: \[with .*?\])?|\S+)(?= |$)"
     r"|.{1,200}? was false\.(?= +\S))\s*"
 )
 
@@ -35,7 +41,7 @@ _PREAMBLES = re.compile(
 def parse(log: Log, result: Result) -> Finding | None:
     # The last one, since an earlier error may have been caught and retried another way.
     for at, error in reversed(list(log.matches(_RUNTIME, "[ONNXRuntimeError]"))):
-        finding = _read(log, at, error[2], "onnxruntime")
+        finding = _read(log, at, error[0], "onnxruntime")
         finding.facets["status"] = error[1]
         return finding
     for at, error in log.matches(_ONNX, "ValidationError", "InferenceError", "ConvertError"):
@@ -53,6 +59,8 @@ def parse_logged(log: Log, result: Result) -> Finding | None:
         return _read(log, at, error[1], "onnxruntime")
     for at, error in log.matches(_BARE, "Non-zero status", ") Op ("):
         return _read(log, at, error[0], "onnxruntime")
+    for at, error in log.matches(_UNCAUGHT, "what():", "uncaught exception"):
+        return _read(log, at, error[1], "onnxruntime")
     return None
 
 
@@ -63,7 +71,15 @@ def read_message(message: str) -> tuple[str, str | None]:
         # If, Loop and functions report their bodies' errors as their own: the innermost counts.
         named = _OP.search(preamble[0]) or named
         cause = cause[preamble.end() :]
+    cause = _WHICH_NODE.sub("", cause)
+    if _OWN_CHECK.search(message):
+        cause = _SCHEMA_NAME.sub(r"\1", cause)
     return cause, f"onnx.{named[named.lastindex or 0]}" if named else None
+
+
+def invalid_prefix(op: str | None) -> str:
+    """For an error from onnx's checker, whether it was raised or the runner reported it."""
+    return f"invalid {op}: " if op else "not a valid ONNX model: "
 
 
 def _read(log: Log, at: int, message: str, tool: str) -> Finding:
@@ -71,7 +87,10 @@ def _read(log: Log, at: int, message: str, tool: str) -> Finding:
     cause, op = read_message(message)
     op = op or next((read_message(log.line(below))[1] for below in context), None)
     finding = Finding(tool, cause, (at, *context), op=op, why=f"An error from {tool}")
-    finding.prefix = f"{tool}, {op}: " if op else f"{tool}: "
+    if tool == "onnx":
+        finding.prefix = invalid_prefix(op)
+    else:
+        finding.prefix = f"{op} in onnxruntime: " if op else "onnxruntime: "
     invalid = tool == "onnx" or _INVALID_MODEL.search(message)
     finding.layer = "model" if invalid else "reference"
     return finding

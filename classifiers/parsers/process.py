@@ -22,7 +22,10 @@ _RUNNER_LAYERS: dict[str, Layer] = {"not": "model", "stored": "model", "harness"
 _SIGNALS = {2: "SIGINT", 4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE"}
 _SIGNALS |= {9: "SIGKILL", 11: "SIGSEGV", 13: "SIGPIPE", 15: "SIGTERM", 24: "SIGXCPU"}
 _WINDOWS_CODES = {0xC0000005: "SIGSEGV", 0xC00000FD: "SIGSEGV", 0xC0000409: "SIGABRT"}
-_WINDOWS_CODES |= {0xC000001D: "SIGILL", 0xC0000094: "SIGFPE"}
+_WINDOWS_CODES |= {0xC000001D: "SIGILL", 0xC0000094: "SIGFPE", 0x80000003: "SIGABRT"}
+# The kernel also sends SIGKILL to a compiler that takes all the memory.
+_SENT_FROM_OUTSIDE: dict[str, Layer] = {"SIGKILL": "unknown"}
+_SENT_FROM_OUTSIDE |= {"SIGINT": "environment", "SIGTERM": "environment", "SIGPIPE": "environment"}
 _SHELL_WORDS = {
     "Segmentation fault": "SIGSEGV",
     "Aborted": "SIGABRT",
@@ -71,6 +74,8 @@ def parse_runner_message(log: Log, result: Result) -> Finding | None:
         finding.title = f"could not start {tool}"
     else:
         finding.message, finding.op = onnx_errors.read_message(cause)
+        if what.startswith("not a valid"):
+            finding.kind, finding.prefix = "onnx", onnx_errors.invalid_prefix(finding.op)
     return finding
 
 
@@ -81,7 +86,8 @@ def parse_signal(log: Log, result: Result) -> Finding | None:
     lines = tuple(at for at, line in enumerate(log.lines) if SIGNAL_LINE.search(line))[:3]
     title = f"{name} in {result.stage} with no message"
     why = "The process died of a signal and printed no error"
-    return Finding("signal", title, lines, title, weak=True, why=why)
+    layer = _SENT_FROM_OUTSIDE.get(name)
+    return Finding("signal", title, lines, title, layer=layer, weak=True, why=why)
 
 
 def silence(result: Result) -> Finding:

@@ -14,7 +14,10 @@ _FRAME = re.compile(r'([\s|]*)File "(.*)", line \d+(?:, in (\S+))?')
 _FATAL = re.compile(r"Fatal Python error: |Windows fatal exception: ")
 _FATAL_FRAME = re.compile(r'File "(.*)", line \d+ in (\S+)')
 # Their message is a value or a stock phrase, so only the function tells two apart.
-_SAYS_LITTLE = {"KeyError", "IndexError", "ZeroDivisionError", "RecursionError", "StopIteration"}
+_SAYS_LITTLE = re.compile(
+    r"(?:KeyError|ZeroDivisionError|RecursionError|StopIteration):.*"
+    r"|IndexError: .*out of range.*|\w+: "
+)
 
 
 class _Raised(NamedTuple):
@@ -65,7 +68,7 @@ def _exceptions(log: Log) -> list[_Raised]:
     for at in log.having("Error", "Exception"):
         line = None if at in found else _EXCEPTION.match(log.lines[at])
         if line and _EXCEPTION_NAME.fullmatch(line[1]):
-            found[at] = _raised(at, line, None)
+            found[at] = _raised(log, at, line, None)
     return [found[at] for at in sorted(found)]
 
 
@@ -80,12 +83,14 @@ def _raised_after(log: Log, frame: int) -> _Raised | None:
             break
         if line.strip() and len(line) - len(line.lstrip(" |")) < len(header[1]):
             exception = _EXCEPTION.match(line)
-            return _raised(at, exception, frame) if exception else None
+            return _raised(log, at, exception, frame) if exception else None
     return None
 
 
-def _raised(at: int, line: re.Match[str], frame: int | None) -> _Raised:
-    return _Raised(at, line[1], (line[2] or "").strip(), frame)
+def _raised(log: Log, at: int, line: re.Match[str], frame: int | None) -> _Raised:
+    """A colon with nothing after it means that the message starts with a line break."""
+    message = "" if line[2] is None else line[2].strip() or log.line(at + 1)
+    return _Raised(at, line[1], message, frame)
 
 
 def _read(log: Log, raised: _Raised) -> Finding:
@@ -97,7 +102,7 @@ def _read(log: Log, raised: _Raised) -> Finding:
         function = frame[3]
         finding.lines += (raised.frame,)
         finding.facets["frame"] = f"{_module(frame[2])}:{function}"
-    if raised.name in _SAYS_LITTLE or not raised.message:
+    if _SAYS_LITTLE.fullmatch(f"{raised.name}: {raised.message}"):
         finding.title = f"{raised.name} in {function}" if function else raised.name
         finding.weak = function is None
     return finding

@@ -14,8 +14,9 @@ _CODES = (
 _STATUS = re.compile(rf"(?:^\s*|: )({_CODES})(?:;\s*(.*)|(?<=[A-Z])\s*$)")
 _MARKERS = tuple(_CODES.split("|"))
 _NATIVE_CALL = re.compile(r"while invoking native function ([\w.]+)")
-# torch-mlir defers some checks of what it supports to assertions in the compiled program.
-_LOWERING_GAP = re.compile(r"<vm>:\d+: .*(?i:unimplemented|unsupported|not support)")
+# torch-mlir defers checks to the compiled program: of what it supports, and of the model's shapes.
+_PROGRAM_ASSERTION = re.compile(r"<vm>:\d+: FAILED_PRECONDITION")
+_LOWERING_GAP = re.compile(r"(?i)unimplemented|unsupported|not support")
 _ANNOTATION = re.compile(r"while (?:invoking|calling)|invoking function|$")
 
 
@@ -27,8 +28,8 @@ def parse(log: Log, result: Result) -> Finding | None:
         finding.why = "A runtime status, without the annotations that callers added"
         if call := _NATIVE_CALL.search(rest):
             finding.facets["native_call"] = call[1]
-        if code == "FAILED_PRECONDITION" and _LOWERING_GAP.search(log.lines[at]):
-            finding.layer = "torch-mlir"
+        if _PROGRAM_ASSERTION.search(log.lines[at]):
+            finding.layer = "torch-mlir" if _LOWERING_GAP.search(rest) else "unknown"
         if _ANNOTATION.match(message):
             finding.title = f"{code} in {call[1]}" if call else f"{code} with no message"
             finding.weak = True

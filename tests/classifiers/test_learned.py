@@ -2,6 +2,7 @@ import pytest
 
 from classifiers import classify
 from classifiers.learned import Example, Model
+from tests.classifiers.golden import GOLDEN
 from tests.support import failing, legalize_error
 
 BUCKETS = {
@@ -74,6 +75,7 @@ def test_it_predicts_a_layer_that_no_rule_knows(model):
     assert unknown.layer == "unknown"
     assert model.layer(unknown).value == "iree-compiler"
     assert model.layer(error("zyx wvu")) is None
+    assert model.layer(classify(GOLDEN["wrong-values-gross"].result)) is None
 
 
 def test_a_team_with_no_buckets_gets_no_suggestions():

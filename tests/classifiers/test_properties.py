@@ -30,6 +30,11 @@ WRAPPERS = {
     "github": each_line("2026-03-11T04:24:12.3234302Z {}"),
     "gh": each_line("test (linux)\tRun models\t2026-03-11T04:24:12.3234302Z {}"),
     "jenkins": each_line("[2026-03-11T04:24:12.323Z] {}"),
+    "gitlab": each_line("2026-03-11T04:24:12.323430Z 01E {}"),
+    "teamcity": each_line("[04:24:12]W:\t [Step 2/3] {}"),
+    "glog": each_line("E0311 04:24:12.323430  4121 harness.py:88] {}"),
+    "basic logging": each_line("ERROR:nightly:{}"),
+    "stream": each_line("[stderr] {}"),
     "docker": each_line("#14 52.31 {}"),
     "ctest": each_line("187: {}"),
     "lit": each_line("# | {}"),
@@ -143,6 +148,7 @@ def test_changing_the_op_always_changes_a_signature(ops):
         "OpError: Exporting the operator 'aten::{}' is not supported".format,
         "m.mlir:1:1: error: illegal operations still remain:\n\ttosa.{} (count: 1)".format,
         'm:1:1: error: found an op\nm:1:1: note: see current operation: "torch.{}"()'.format,
+        "RuntimeError: Unsupported nodes: {{'call': ['aten.{}.default']}}".format,
         "lld: error: undefined symbol: {}".format,
         "[ONNXRuntimeError] : 1 : FAIL : while running {} node. Status Message: bad axis".format,
     ):
@@ -183,6 +189,12 @@ def test_repetitive_input_does_not_hang(filler):
         ("expected '{}' to have no users", ("AtenAppendTOp", "AtenCopyOp")),
         ("requires attribute '{}'", ("strides", "dilations")),
         ("expected '{}'", (")", "{")),
+        ("size must be {} 0", (">", ">=")),
+        ("name '{}' is not defined", ("tokens", "inputs")),
+        ("cannot call <function {} at 0x7f10>", ("sym_float", "sym_max")),
+        ("range [0, 4) {}", ("is not mapped", "overlaps another")),
+        ("no register is left ({} bank overflow)", ("ref", "int")),
+        ("Input {} is invalid", ("rank", "type")),
     ],
 )
 def test_the_tools_own_vocabulary_is_not_masked(form, names):

@@ -145,10 +145,30 @@ def test_classifying_imports_nothing_heavy():
             "error: no rank is known\nRuntimeError: Failure while executing pass pipeline.",
             "a.mlir:1:2: error: no rank is known",
         ),
+        ("error: Expected 1 result, but has 2.", "error: expected 3 results but has 1"),
+        ("error: slice is too long (size=4)", "error: slice is too long (size=9, limit=2)"),
+        ("error: no kernel `forward` in it", "error: no kernel `net$async_dispatch_3` in it"),
+        ("error: tensor fc.weight is empty", "error: tensor /enc/Add_output_0 is empty"),
+        ("error: target symbol not found: forward", "error: target symbol not found: @net"),
+        ("error: lost the link, host=gpubox", "error: lost the link, host=node-17"),
+        ("ValueError: \nno axis is left", "ValueError: no axis is left"),
+        (
+            "ld: error: cannot relocate symbol 'erff' in a shared object",
+            "ld: error: cannot relocate symbol erff in a shared object",
+        ),
     ],
 )
 def test_one_cause_in_two_forms_has_one_signature(one, other):
     assert classify(failing("a", one)).id == classify(failing("b", other)).id
+
+
+def test_messages_that_share_a_layer_and_advice_keep_their_own_signatures():
+    one, other = (
+        classify(failing("a", f"a.c:1: NOT_FOUND; {what} version mismatch; have 1", "run"))
+        for what in ("bytecode", "required module 'hal'")
+    )
+    assert one.id != other.id
+    assert one.layer == other.layer == "environment" and one.advice == other.advice != ""
 
 
 def test_a_crash_after_a_diagnostic_with_a_trace_is_still_a_crash():

@@ -78,7 +78,7 @@ def test_an_old_opset_is_the_models_problem(zoo):
 def test_values_that_are_wrong_without_iree_are_torch_mlirs(zoo):
     _, failure = probed(zoo, "window", "reference back end")
     assert verdict_lines([failure]) == ["wrong without IREE too"]
-    assert (failure.signature.layer, failure.layer) == ("iree-compiler", "torch-mlir")
+    assert (failure.signature.layer, failure.layer) == ("unknown", "torch-mlir")
 
 
 @pytest.mark.parametrize(
