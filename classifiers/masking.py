@@ -6,6 +6,7 @@ from functools import lru_cache
 HOLE = "…"
 _LONGEST_MESSAGE = 700
 _LONGEST_TITLE = 150
+_LONGEST_GIST = 28  # Words. A longer message may have been clipped, at a place that varies.
 
 ELEMENT_TYPE = r"(?:[su]?i\d{1,3}|bf16|tf32|f\d{1,3}(?:E\dM\d[A-Z0-9]*)?)"
 _DIALECTS = (
@@ -68,10 +69,8 @@ _DISGUISED = [
         (r" \(aka '[^']*'\)", ""),
         (r"\(d0(?:, d\d+)*\)(?:\[[^\]]*\])? -> \((?:[^()]|\([^()]*\))*+\)", "[]"),  # An affine map.
         (r"\[[^][()]{1,60}, [^][()]{1,60}\)(?![^[]*\])", "[]"),  # A half-open range.
-        (
-            r'@"[^"]*"|\b(?:main_graph|torch[_-]jit(?:-export)?)(?![\w$])',
-            "@symbol",
-        ),  # From exporters.
+        (r'@"[^"]*"', "@symbol"),
+        (r"\b(?:main_graph|torch[_-]jit(?:-export)?)(?![\w$])", "@symbol"),  # PyTorch's names.
         (r"(?<![\w./])\w+(?:\.\w+)*\.(?:weight|bias)\b", "@symbol"),
         (r"(\bField '\w+' of )'(\w+)'", r"\1\2"),  # Part of onnx's schema, quoted by some releases.
         (r"(?<=\btype )index\b", "i64"),
@@ -111,7 +110,7 @@ _EMPTY_ENDING = re.compile(
     rf"(?:[,;:.]?(?<! not) \(?(?:but )?(?i:got|found|expected|actual):? [N{HOLE}]\)?"
     rf"|: [N{HOLE}](?: (?:!=|vs\.?) [N{HOLE}])?|[ .:;,!])$"
 )
-_PLURAL = re.compile(r"\b(N [a-z]{3,}?)(?:s|\(s\))(?!\w)")
+_PLURAL = re.compile(rf"((?:\bN|{HOLE}) (?!does)[a-z]{{3,}}?)(?:s|\(s\))(?!\w)")
 # Values in parentheses, or a word or two, unless they name an op or a code.
 _ASIDE = re.compile(
     rf" \((?![^()]*(?:\w\.\w|[A-Z][A-Za-z]))(?:[^()]*[N{HOLE}][^()]*|\w+(?: \w+)?)\)"
@@ -135,13 +134,13 @@ def mask(message: str) -> str:
     text = _first_sentence(_UNNAMED_NODE.sub(r"\1", text))
     while (shorter := _EMPTY_ENDING.sub("", text)) != text:
         text = shorter
-    return shorten(text.removeprefix(f"{HOLE}: "))
+    return text.removeprefix(f"{HOLE}: ")
 
 
 @lru_cache(maxsize=4096)
 def gist(title: str) -> str:
     """The words of a masked message, which outlast changes of punctuation, case and asides."""
-    words = _GIST.findall(_ASIDE.sub("", _PLURAL.sub(r"\1", title)))
+    words = _GIST.findall(_ASIDE.sub("", _PLURAL.sub(r"\1", title)))[:_LONGEST_GIST]
     return " ".join(word.lower() if word.istitle() and "." not in word else word for word in words)
 
 

@@ -61,7 +61,7 @@ def _name(finding: Finding) -> tuple[Family | None, str, str]:
         if finding.title:
             return None, finding.title, _make_id(finding.title)
         title = (finding.prefix + mask(finding.message)).rstrip(": ")
-        return None, title or "unreadable error text", _make_id(gist(title))
+        return None, shorten(title) or "unreadable error text", _make_id(gist(title))
     family, groups = known
     values = {"op": finding.op or "an op", **groups}
     used = [value for name, value in sorted(values.items()) if f"{{{name}}}" in family.title]

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from classifiers.finding import Finding
 from classifiers.log import Log
+from classifiers.masking import shorten
 from classifiers.rules import rules
 
-DISPATCH = "a compiled dispatch"
+_IN_DISPATCH = "a compiled dispatch"
 
 _FRAME = re.compile(
     r"""\s*(?:
@@ -103,6 +105,25 @@ def _in_recursion(log: Log, innermost: Frame) -> Frame:
     return min(particular, key=lambda frame: frame.name)
 
 
+def with_frame(finding: Finding, what: str, frame: Frame | None) -> Finding:
+    """Titles `finding` by what happened and where."""
+    if frame is None:
+        finding.title, finding.weak = shorten(what), True
+        return finding
+    finding.title = f"{shorten(what)} in {frame.name}"
+    finding.facets["frame"] = frame.function
+    finding.lines += (frame.at,)
+    generic = rules().generic_frames.match(frame.function)
+    finding.weak = bool(generic or rules().shared_frames.fullmatch(frame.name))
+    if frame.function == _IN_DISPATCH:
+        finding.layer, finding.weak = "iree-compiler", True
+    return finding
+
+
+def base_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
+
+
 def aborted(log: Log, start: int) -> bool:
     """Whether the program ended itself, as it does after it has reported an error."""
     return any(_ABORT.fullmatch(frame.function) for frame in frames(log, start))
@@ -140,7 +161,7 @@ def _function(symbol: str) -> str:
     if offset and int(offset[1], 16 if "x" in offset[1] else 10) > _LARGEST_FUNCTION:
         return ""
     if _DISPATCH.match(symbol):
-        return DISPATCH
+        return _IN_DISPATCH
     if mangled := _MANGLED.match(symbol):
         return _demangle(symbol[mangled.end() :])
     symbol = _NOISE.sub("call", _ANONYMOUS.sub("_", symbol).replace("[abi:cxx11]", ""))

@@ -35,7 +35,8 @@ class _Diagnostic(NamedTuple):
 
 def parse(log: Log, result: Result) -> Finding | None:
     """The first error that is not a wrapper around another."""
-    cause = first_cause(log)
+    is_wrapper = rules().wrappers.search
+    cause = next((error for error in _errors(log) if not is_wrapper(error.message[:300])), None)
     return _read(log, cause) if cause else None
 
 
@@ -48,11 +49,6 @@ def parse_wrapper(log: Log, result: Result) -> Finding | None:
     finding.weak = True
     finding.why = "The compiler reported only this wrapper, not the error inside it"
     return finding
-
-
-def first_cause(log: Log) -> _Diagnostic | None:
-    is_wrapper = rules().wrappers.search
-    return next((error for error in _errors(log) if not is_wrapper(error.message[:300])), None)
 
 
 def _errors(log: Log) -> Iterator[_Diagnostic]:

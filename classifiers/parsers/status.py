@@ -11,7 +11,7 @@ _CODES = (
     "PERMISSION_DENIED|RESOURCE_EXHAUSTED|FAILED_PRECONDITION|ABORTED|OUT_OF_RANGE|UNIMPLEMENTED|"
     "INTERNAL|UNAVAILABLE|DATA_LOSS|UNAUTHENTICATED|DEFERRED|INCOMPATIBLE"
 )
-_STATUS = re.compile(rf"(?:^\s*|: )({_CODES})(?:;\s*(.*)|(?<=[A-Z])\s*$)")
+_STATUS = re.compile(rf"(?:^\s*|: )({_CODES})(?:;\s*(.*)|\s*$)")
 _MARKERS = tuple(_CODES.split("|"))
 _NATIVE_CALL = re.compile(r"while invoking native function ([\w.]+)")
 # torch-mlir defers checks to the compiled program: of what it supports, and of the model's shapes.

@@ -151,6 +151,7 @@ def test_classifying_imports_nothing_heavy():
         ("error: tensor fc.weight is empty", "error: tensor /enc/Add_output_0 is empty"),
         ("error: target symbol not found: forward", "error: target symbol not found: @net"),
         ("error: lost the link, host=gpubox", "error: lost the link, host=node-17"),
+        ("error: input 1432 exceeds the limit", "error: input '/a/b' exceeds the limit"),
         ("ValueError: \nno axis is left", "ValueError: no axis is left"),
         (
             "ld: error: cannot relocate symbol 'erff' in a shared object",
