@@ -1,16 +1,19 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
 from runner.errors import InputError
 from runner.results import Step
 from tests.core.samples import CRASH, GRU, LSTM, RESIZE, RESULTS, buckets_in, resize
 from tests.support import TRIAGE, failing, legalize_error, write_snapshot
 from triage import issue_map
+from triage.cli.main import app
 
 
 def on_terminal(workspace, *args, answer=b""):
@@ -87,7 +90,7 @@ def test_a_table_fits_a_terminal_and_is_whole_when_piped(workspace, run):
 @pytest.mark.parametrize(("answer", "status", "count"), [(b"n\n", 1, 2), (b"y\n", 0, 3)])
 def test_a_terminal_is_shown_the_moves_and_then_asked(workspace, night, answer, status, count):
     code, output = on_terminal(workspace, "merge", LSTM, GRU, answer=answer)
-    assert output.index("1 failure of 1 moves") < output.index("Save it?")
+    assert output.index("1 of 1 failure moves") < output.index("Save it?")
     assert (code, buckets_in(workspace)[LSTM].count) == (status, count)
 
 
@@ -238,3 +241,27 @@ def test_buckets_of_earlier_snapshots_and_of_the_map_can_be_named(run, workspace
     assert json.loads(run("show", "someday", "--json").stdout)["owners"] == ["grace"]
     assert "someday matches nothing" in run("rules").stdout
     assert "someday matches nothing" in run("buckets").stderr
+
+
+def test_help_has_headings_whole_sentences_and_no_python_types(run):
+    overview = run("--help").output
+    assert "\nDecide:\n  assign " in overview and "...\n" not in overview.partition("\n")[2]
+    merge = run("merge", "--help").output
+    assert "[OPTIONS] BUCKET...\n" in merge and "<list" not in merge
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("assign legalize-onnx-l", [LSTM]),
+        ("show res", [result.case for result in RESULTS[:6]]),  # Not the one that needs quotes.
+        ("buckets --snapshot ", ["night"]),
+        ("show --snapshot absent ", []),
+    ],
+)
+def test_the_shell_completes_names_from_the_workspace(workspace, night, typed, offered):
+    words = f"triage -C {shlex.quote(str(workspace.root))} {typed}"
+    env = {"_TRIAGE_COMPLETE": "complete_bash", "COMP_WORDS": words}
+    env["COMP_CWORD"] = str(3 + typed.count(" "))
+    done = CliRunner().invoke(app, env=env, prog_name="triage")
+    assert (done.exit_code, done.output.split()) == (0, offered)

@@ -171,3 +171,9 @@ def test_finds_a_bucket_as_people_name_it():
 @pytest.mark.parametrize("typed", ["legalize onnx.LSTM", "legalize lstm", "onnx.LSTM"])
 def test_words_of_a_title_find_a_bucket_with_or_without_the_dialect(typed):
     assert find_bucket(group(RESULTS, issue_map.parse("")), typed).id == LSTM
+
+
+def test_a_retitled_or_merged_bucket_is_still_found_by_its_errors():
+    text = entry(LSTM, title="Recurrent") + entry(GRU, merged_into=LSTM)
+    buckets = group(RESULTS, issue_map.parse(text))
+    assert find_bucket(buckets, "onnx.GRU").id == find_bucket(buckets, "lstm").id == LSTM

@@ -71,6 +71,8 @@ def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
         lambda b: b.id.casefold().startswith(typed),
         lambda b: _words(typed) in _words(b.title.casefold()),
         lambda b: re.search(rf"(?<!\w){re.escape(typed)}(?!\w)", b.title.casefold()) is not None,
+        # A new title or a merge must not lose the name that people know.
+        lambda b: any(_words(typed) in _words(f.signature.title.casefold()) for f in b.failures),
     )
     for test in tests if typed else ():
         found = [bucket for bucket in buckets if test(bucket)]

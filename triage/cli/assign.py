@@ -8,8 +8,7 @@ from runner.errors import InputError
 from triage import issue_map
 from triage.buckets import Bucket
 from triage.buckets.lookup import Lookup
-from triage.cli.common import SnapshotOption, workspace_of
-from triage.cli.preview import BucketArgument
+from triage.cli.common import BucketArgument, SnapshotOption, workspace_of
 from triage.cli.terminal import echo, print_fields
 from triage.issue_map import Edit, edits
 from triage.issue_map.names import parse_issues, parse_logins

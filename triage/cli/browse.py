@@ -17,8 +17,15 @@ from triage.buckets.board import Board, describe_run, snapshot_state
 from triage.buckets.lookup import Lookup
 from triage.buckets.query import Selector, Term, asks_for_inbox, asks_for_muted, parse_query
 from triage.buckets.rule_report import report_rules
-from triage.cli import daily, show
-from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.common import (
+    JsonOption,
+    SnapshotOption,
+    print_json,
+    snapshot_option,
+    stage_option,
+    tell,
+    workspace_of,
+)
 from triage.cli.terminal import Column, echo, print_table, terminal_width, wrap
 from triage.funnel import funnel
 from triage.inbox import read_inbox
@@ -32,9 +39,7 @@ app = typer.Typer()
 
 _ROOMY = 130  # A terminal this wide shows layers, and the repositories of issues.
 
-StageOption = Annotated[
-    list[str] | None, typer.Option("--stage", metavar="STAGE", help="Only this stage; repeatable.")
-]
+StageOption = Annotated[list[str] | None, stage_option("Only this stage; repeatable.")]
 
 
 def open_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> None:
@@ -58,9 +63,7 @@ def snapshots(
     config: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this configuration.")
     ] = None,
-    only: Annotated[
-        str | None, typer.Option("--snapshot", metavar="ID", help="Only this snapshot.")
-    ] = None,
+    only: Annotated[str | None, snapshot_option("Only this snapshot.", "--snapshot")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the snapshots, oldest first.
@@ -205,10 +208,6 @@ def buckets(
         print_buckets(board, found, show_muted=show_muted, unblocks=unblocks)
     if troubled := [f"{r.bucket} {r.problem}" for r in report_rules(board) if r.problem]:
         tell(one_line(f"warning: rule {some(troubled, 3)}; see `triage rules`"))
-
-
-app.command()(show.show)
-app.add_typer(daily.app)
 
 
 def print_buckets(

@@ -2,19 +2,37 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import typer
 
+from runner.results import STAGES
+from triage.cli import completion
 from triage.workspace import Workspace
 
 INTERRUPTED = 130  # The exit status after Ctrl-C.
 
+
+def snapshot_option(text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="ID", help=text, autocompletion=completion.snapshots)
+
+
+def stage_option(text: str) -> Any:
+    return typer.Option("--stage", metavar="STAGE", help=text, autocompletion=lambda: STAGES)
+
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 SnapshotOption = Annotated[
-    str | None,
-    typer.Option("--snapshot", metavar="ID", help="The snapshot to read, if not the latest."),
+    str | None, snapshot_option("The snapshot to read, if not the latest.", "--snapshot")
+]
+BucketArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="BUCKET",
+        help="Its id, short id, or words of its title.",
+        autocompletion=completion.buckets,
+    ),
 ]
 
 

@@ -11,18 +11,31 @@ from triage.buckets.describe import merge_cautions
 from triage.buckets.lookup import Lookup
 from triage.buckets.rule_report import report_rules
 from triage.buckets.splitting import split_bucket
-from triage.cli import assign, suggest
-from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
-from triage.cli.preview import BucketArgument, DryRunOption, YesOption, preview_and_save
+from triage.cli import completion
+from triage.cli.common import (
+    BucketArgument,
+    JsonOption,
+    SnapshotOption,
+    print_json,
+    tell,
+    workspace_of,
+)
+from triage.cli.preview import DryRunOption, YesOption, preview_and_save
 from triage.cli.terminal import Column, echo, print_table
 from triage.issue_map import Edit, edits, journal
 from triage.text import one_line, plural
 
 app = typer.Typer()
-app.add_typer(assign.app)
 
 TitleOption = Annotated[str, typer.Option(metavar="TEXT", help="The bucket's new title.")]
-BucketsArgument = Annotated[list[str], typer.Argument(metavar="BUCKET")]
+BucketsArgument = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="BUCKET",
+        help="Ids, short ids, or words of titles.",
+        autocompletion=completion.buckets,
+    ),
+]
 
 
 @app.command()
@@ -205,9 +218,6 @@ def rules(
     )
     if problems := [f"{report.bucket} {report.problem}" for report in reports if report.problem]:
         echo("\n", ("\n".join(problems), "yellow"))
-
-
-app.command()(suggest.suggest)
 
 
 @app.command()

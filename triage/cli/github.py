@@ -12,7 +12,15 @@ from runner.errors import InputError, TriageError
 from triage import issue_map
 from triage.buckets import Bucket
 from triage.buckets.lookup import Lookup
-from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.common import (
+    BucketArgument,
+    JsonOption,
+    SnapshotOption,
+    print_json,
+    snapshot_option,
+    tell,
+    workspace_of,
+)
 from triage.cli.terminal import echo
 from triage.issue_map import IssueRef
 from triage.issue_map.names import parse_repo
@@ -83,7 +91,7 @@ def track(
 @app.command()
 def file(
     context: typer.Context,
-    bucket: Annotated[str, typer.Argument(metavar="BUCKET", help="Its id, or words of its title.")],
+    bucket: BucketArgument,
     apply: ApplyOption = False,
     repo: Annotated[
         str | None, typer.Option(metavar="OWNER/REPO", help="Where, if not by the routes.")
@@ -131,7 +139,7 @@ def sync(
         bool, typer.Option("--plan", help="Show the plan for linked issues even with no tracker.")
     ] = False,
     snapshot: Annotated[
-        str | None, typer.Option(metavar="ID", help="Use it in place of the newest whole one.")
+        str | None, snapshot_option("Use it in place of the newest whole one.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

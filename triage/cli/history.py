@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli import completion
+from triage.cli.common import (
+    JsonOption,
+    SnapshotOption,
+    print_json,
+    snapshot_option,
+    tell,
+    workspace_of,
+)
 from triage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -28,15 +36,21 @@ def diff(
     context: typer.Context,
     old: Annotated[
         str | None,
-        typer.Argument(help="A snapshot's id or folder. Default: the whole one before NEW."),
+        typer.Argument(
+            metavar="OLD",
+            help="A snapshot's id or folder. Default: the whole one before NEW.",
+            autocompletion=completion.snapshots,
+        ),
     ] = None,
     new: Annotated[
         str | None,
-        typer.Argument(help="Default: the newest whole snapshot, of OLD's kind if given."),
+        typer.Argument(
+            metavar="NEW",
+            help="Default: the newest whole snapshot, of OLD's kind if given.",
+            autocompletion=completion.snapshots,
+        ),
     ] = None,
-    snapshot: Annotated[
-        str | None, typer.Option(metavar="ID", help="Give NEW without giving OLD.")
-    ] = None,
+    snapshot: Annotated[str | None, snapshot_option("Give NEW without giving OLD.")] = None,
     suite: SuiteOption = None,
     config: ConfigOption = None,
     full: Annotated[
@@ -47,7 +61,6 @@ def diff(
 ) -> None:
     """Show what changed between two snapshots, by case and by bucket.
 
-    \b
     Examples:
       triage diff
       triage diff nightly-1224 nightly-1225 --json
@@ -78,10 +91,15 @@ def diff(
 def history(
     context: typer.Context,
     subject: Annotated[
-        str, typer.Argument(metavar="CASE|BUCKET", help="A case's name, or a bucket's id or title.")
+        str,
+        typer.Argument(
+            metavar="CASE|BUCKET",
+            help="A case's name, or a bucket's id or title.",
+            autocompletion=completion.buckets_and_cases,
+        ),
     ],
     snapshot: Annotated[
-        str | None, typer.Option(metavar="ID", help="End at this snapshot, not at the latest.")
+        str | None, snapshot_option("End at this snapshot, not at the latest.")
     ] = None,
     suite: SuiteOption = None,
     config: ConfigOption = None,
@@ -90,7 +108,6 @@ def history(
 ) -> None:
     """Show a case's or a bucket's timeline: first seen, last good, first bad, flips.
 
-    \b
     Examples:
       triage history test_dequantizelinear_uint16
       triage history "failed to legalize onnx.Resize" --config rocm
@@ -119,6 +136,7 @@ def check(
             metavar="SNAPSHOT",
             help="A snapshot's id or folder, or `previous` for the last whole one of the same "
             "suite and configuration that was not a mass failure.",
+            autocompletion=completion.snapshots,
         ),
     ],
     snapshot: SnapshotOption = None,
@@ -134,7 +152,6 @@ def check(
 
     Known failures pass. Flakes and newly passing cases are reported.
 
-    \b
     Examples:
       triage check --baseline release-3.14
       triage check --baseline previous

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from runner.results import STAGES
-from triage.cli.common import JsonOption, print_json, tell, workspace_of
+from triage.cli.common import JsonOption, print_json, stage_option, tell, workspace_of
 from triage.text import one_line, one_of, plural
 
 if TYPE_CHECKING:
@@ -45,10 +45,7 @@ def import_results(
         list[str] | None,
         typer.Option(metavar="NAME=VERSION", help="A version that it used. May be repeated."),
     ] = None,
-    stage: Annotated[
-        str | None,
-        typer.Option("--stage", metavar="STAGE", help="Where plain logs failed, silent ones too."),
-    ] = None,
+    stage: Annotated[str | None, stage_option("Where plain logs failed, silent ones too.")] = None,
     partial: Annotated[
         bool, typer.Option("--partial", help="It covers only some of its suite.")
     ] = False,
@@ -96,9 +93,8 @@ def _show_progress(source: str) -> None:
 def _describe(run: "Imported") -> str:
     if not run.new:
         return f"{run.id}: already imported ({run.source}); nothing added"
-    counts = f"{run.passed:,} pass, {run.failed:,} fail" + f", {run.skipped} skip" * bool(
-        run.skipped
-    )
+    counts = f"{run.passed:,} pass, {run.failed:,} fail"
+    counts += f", {run.skipped:,} skip" if run.skipped else ""
     return (
         f"{run.id}: {plural(run.cases, 'case')} ({counts}) from {run.form}; "
         f"suite {run.suite}, config {run.config}, {run.time:%Y-%m-%d}{', partial' * run.partial}"
@@ -114,4 +110,4 @@ def _advise(outcome: "Outcome") -> None:
     elif any(run.time_from == "file time" for run in outcome.snapshots):
         tell("If this is another run with the same results, give its --date.")
     if new:
-        tell(f"Next: triage buckets --snapshot {new[-1].id}")
+        tell(f"Next: triage --snapshot {new[-1].id}")

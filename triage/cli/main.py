@@ -11,9 +11,11 @@ import typer
 
 from runner.errors import TriageError
 from triage.cli import (
+    assign,
     bisect,
     browse,
     curate,
+    daily,
     github,
     history,
     importing,
@@ -21,32 +23,36 @@ from triage.cli import (
     reduce,
     report,
     run,
+    show,
+    suggest,
     upkeep,
 )
-from triage.cli.common import tell, workspace_of
+from triage.cli.common import snapshot_option, tell, workspace_of
+from triage.cli.help import Command, Commands
+
+_SECTIONS = {
+    "Get results": (run, importing),
+    "Look": (browse, show, daily),
+    "Compare": (history,),
+    "Decide": (assign, suggest, curate),
+    "Investigate": (reduce, probe, bisect),
+    "Publish": (github, report),
+    "Upkeep": (upkeep,),
+}
 
 app = typer.Typer(
     name="triage",
+    cls=Commands,
     help="From a red run of ONNX models to owned, reproducible, up-to-date issues.\n\n"
     "With no command, opens the latest snapshot. Start with `triage demo`.",
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (
-    run,
-    importing,
-    browse,
-    history,
-    curate,
-    reduce,
-    probe,
-    bisect,
-    github,
-    report,
-    upkeep,
-):
-    app.add_typer(module.app)
+for heading, modules in _SECTIONS.items():
+    for command in (info for module in modules for info in module.app.registered_commands):
+        command.cls, command.rich_help_panel = Command, heading
+        app.registered_commands.append(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -64,7 +70,7 @@ def _root(
         Path | None, typer.Option("-C", metavar="DIR", help="Use this workspace.")
     ] = None,
     snapshot: Annotated[
-        str | None, typer.Option(metavar="ID", help="With no command: the snapshot to open.")
+        str | None, snapshot_option("With no command: the snapshot to open.")
     ] = None,
     version: Annotated[
         bool,

@@ -14,10 +14,6 @@ from triage.issue_map import Edit
 from triage.text import one_line, plural, some
 from triage.workspace import Workspace
 
-BucketArgument = Annotated[
-    str,
-    typer.Argument(metavar="BUCKET", help="Its id, short id, or words of its title."),
-]
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", "-n", help="Show what would happen, and change nothing.")
 ]
@@ -60,7 +56,7 @@ def preview_and_save(
 def _print_move(move: Move, before: Board, after: Board) -> None:
     source, target = before.bucket_of[move.cases[0]], after.bucket_of[move.cases[0]]
     verb = "moves" if len(move.cases) == 1 else "move"
-    echo((f"{plural(len(move.cases), 'failure')} of {source.count:,} {verb}", "bold"))
+    echo((f"{len(move.cases):,} of {plural(source.count, 'failure')} {verb}", "bold"))
     for word, bucket in (("from", source), ("to  ", target)):
         echo(f"  {word} ", one_line(bucket.title), (f"  {bucket.id}", "dim"))
     if source.owners != target.owners:

@@ -8,9 +8,15 @@ import typer
 
 from runner.errors import InputError
 from runner.files import write_atomic
-from triage.cli.common import JsonOption, SnapshotOption, tell, workspace_of
+from triage.cli.common import JsonOption, SnapshotOption, snapshot_option, tell, workspace_of
 
 app = typer.Typer()
+
+
+def _formats() -> tuple[str, ...]:
+    from triage.reports.formats import FORMATS
+
+    return FORMATS
 
 
 @app.command("report")
@@ -23,6 +29,7 @@ def write_report(
             metavar="FORMAT",
             help="markdown, html, junit, csv, json, ops or xfail. "
             "By default, what the file's suffix says, else markdown.",
+            autocompletion=_formats,
         ),
     ] = None,
     output: Annotated[
@@ -32,7 +39,7 @@ def write_report(
     snapshot: SnapshotOption = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="Show changes since this snapshot, not the previous one."),
+        snapshot_option("Show changes since this snapshot, not the previous one."),
     ] = None,
     bucket: Annotated[
         list[str] | None,
@@ -64,4 +71,4 @@ def write_report(
         output.write_bytes(data)  # A pipe or a device, which a rename would replace.
     else:
         write_atomic(output, data)
-        tell(f"Wrote {output}")
+        tell(f"Wrote {output} ({chosen})")

@@ -15,16 +15,20 @@ from triage.buckets.board import Board
 from triage.buckets.facets import compare_facets, describe_facets
 from triage.buckets.grouping import NoSuchBucketError
 from triage.buckets.lookup import Lookup
+from triage.cli import completion
 from triage.cli.common import JsonOption, SnapshotOption, print_json, workspace_of
 from triage.cli.terminal import echo, print_fields, print_heading, terminal_width, wrap
 from triage.investigate.verdicts import describe_probes, finding_fields, known_of, reproduced
 from triage.text import clip, one_line, plural
+
+app = typer.Typer()
 
 _CASES_SHOWN = 20
 _MLIR_LINES = 20
 _LINES_BEFORE, _LINES_AFTER = 2, 10
 
 
+@app.command()
 def show(
     context: typer.Context,
     name: Annotated[
@@ -32,6 +36,7 @@ def show(
         typer.Argument(
             metavar="BUCKET|CASE",
             help="A case's name, or a bucket's id, short id, or words of its title.",
+            autocompletion=completion.buckets_and_cases,
         ),
     ],
     full: Annotated[

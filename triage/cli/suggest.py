@@ -14,6 +14,8 @@ from triage.issue_map import Edit
 from triage.suggestions import Suggestion
 from triage.text import one_line, plural
 
+app = typer.Typer()
+
 _HEADINGS = {
     "bucket": "belongs in a known bucket",
     "merge": "looks like one cause",
@@ -21,6 +23,7 @@ _HEADINGS = {
 }
 
 
+@app.command()
 def suggest(
     context: typer.Context,
     accept: Annotated[

@@ -9,7 +9,7 @@ from triage.history.choosing import sound_predecessor
 from triage.history.diff import Diff
 from triage.history.index import Index, Trends, open_index
 from triage.privacy import Scrubber
-from triage.snapshots import Snapshot, find_snapshot, previous_comparable
+from triage.snapshots import Snapshot, named_snapshot, previous_comparable
 from triage.workspace import Workspace
 
 TREND_RUNS = 60
@@ -25,7 +25,7 @@ class Report:
     def open(
         cls, workspace: Workspace, snapshot_id: str | None = None, baseline_id: str | None = None
     ) -> "Report":
-        baseline = None if baseline_id is None else find_snapshot(workspace, baseline_id)
+        baseline = None if baseline_id is None else named_snapshot(workspace, baseline_id)
         return cls(workspace, Board.open(workspace, snapshot_id), baseline)
 
     @property
