@@ -8,6 +8,7 @@ Markdown. The other functions take Markdown and arrange it.
 import html
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from urllib.parse import quote
 
 from triage.text import without_escapes
@@ -36,6 +37,16 @@ def code_span(text: str) -> str:
     ticks = "`" * (_longest_ticks(line) + 1)
     padding = " " if "`" in line else ""
     return f"{ticks}{padding}{line}{padding}{ticks}"
+
+
+@lru_cache(maxsize=2**15)  # Fitting a page renders it many times.
+def name(text: str, limit: int = 120) -> str:
+    return code_span(clip(text, limit))
+
+
+def names(items: Sequence[str], limit: int) -> str:
+    shown = ", ".join(map(name, items[:limit]))
+    return f"{shown} and {len(items) - limit:,} more" if len(items) > limit else shown
 
 
 def code_block(text: str, language: str = "") -> str:

@@ -59,10 +59,7 @@ def read_past(board: Board, index: "Index") -> Iterator[Past]:
         # Against a night when everything broke, every old bucket would seem to have come back.
         past = replace(_against(board, sound[-1]), passed_over=previous)
     yield (past := replace(past, trends=trends))
-    seen = dict(index.earlier(current).last_seen)
-    if past.passed_over:
-        assert past.previous
-        seen = dict(index.earlier(past.previous).last_seen)
+    seen = index.earlier(sound[-1] if past.passed_over else current).last_seen
     yield replace(past, last_seen=seen, since=index.failing_since(current))
 
 

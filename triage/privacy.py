@@ -1,4 +1,4 @@
-"""Keeping home folders and credentials out of issues."""
+"""Keeping folders and credentials out of what is published or committed."""
 
 import os
 import re
@@ -39,6 +39,25 @@ _HOME = re.compile(
     r"(?:[^\\/\r\n\"':]{1,60}(?=[\\/])|[^\s\\/\"']+)"
 )
 _WEB_ADDRESS = re.compile(r"(https?://[^\s\"'`]+)")
+_SEGMENT = r"[^\s/\\'\"`:;,()\[\]<>|=*]"
+_ABSOLUTE = re.compile(
+    rf"(?:(?<![\w.:/\\>)\]}}-])|(?<=\[\dm)|(?<=\[\d\dm)|(?<=\w:)|(?<=file://))"
+    rf"(?:/{_SEGMENT}+|~|[A-Za-z]:)(?:[\\/]+{_SEGMENT}+)+"
+)
+# ONNX nodes are named like paths (`/encoder/layer.0/Add`), so a path must show that it is one.
+_REAL_PATH = re.compile(
+    r"^(?:~|[A-Za-z]:|/(?:tmp|opt|usr|var|mnt|media|data|srv|nfs|proj|scratch|work|workspace|"
+    r"builds?|private|__w|groups|lib|lib64)/)"
+    r"|\.(?:py|mlir|mlirbc|onnx|vmfb|irpa|bin|npy|pb|log|txt|json|so|dylib|dll|c|cc|cpp|h|inc)\b"
+    r"|/(?:iree-[a-z-]+|torch-mlir-opt|python[\d.]*)(?:\+0x\w+)?$"
+)
+# What follows these says whose code it is, which the classifier needs.
+_PACKAGE = re.compile(r".*/(?:site|dist)-packages/(.+)")
+_SOURCE_TREE = re.compile(
+    r"/((?:llvm-project|torch-mlir/(?:lib|include)|(?:compiler|runtime)/(?:src|plugins)|"
+    r"onnxruntime/core|onnx/version_converter|include/(?:llvm|mlir|c\+\+))"
+    r"/.+\.(?:c|cc|cpp|h|inc))$"
+)
 
 
 class Scrubber:
@@ -75,6 +94,19 @@ class Scrubber:
         for folder, stand_in in self._folders:
             text = folder.sub(stand_in, text)
         return _HOME.sub("~", text)
+
+
+def scrub_imported(text: str) -> str:
+    """Another machine's folders are unknown, so a path is cut down to its name or its package's."""
+    return _ABSOLUTE.sub(_shorten, Scrubber({}, ()).text(text))
+
+
+def _shorten(found: re.Match[str]) -> str:
+    path = re.sub(r"[\\/]+", "/", found[0])
+    if not _REAL_PATH.search(path):
+        return found[0]
+    kept = _PACKAGE.match(path) or _SOURCE_TREE.search(path)
+    return kept[1] if kept else path.rpartition("/")[2]
 
 
 def _map_strings(change: Callable[[str], str], value: Any) -> Any:

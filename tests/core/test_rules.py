@@ -7,7 +7,7 @@ from runner.errors import InputError
 from tests.core.samples import CRASH, GRU, LSTM, RESIZE, RESULTS, members
 from tests.support import failing
 from triage import issue_map
-from triage.buckets import Learned, classify_all, find_bucket, group, regroup
+from triage.buckets import Failure, Learned, classify_all, find_bucket, group, regroup
 from triage.buckets.board import Board
 from triage.buckets.facets import compare_facets
 from triage.buckets.rule_report import report_rules
@@ -134,7 +134,8 @@ def test_a_rule_follows_the_signatures_it_lists():
 
 
 def test_what_is_learned_later_is_a_facet_and_a_layer_but_not_a_signature():
-    failures = classify_all(RESULTS, {"resnet[fp16]": Learned({"op": "onnx.Pad"}, "model")})
+    *failures, crash = classify_all(RESULTS)
+    failures.append(Failure(crash.result, crash.signature, Learned({"op": "onnx.Pad"}, "model")))
     bucket = find_bucket(regroup(failures, IssueMap()), CRASH)
     assert (bucket.op, bucket.layer, bucket.weak) == ("onnx.Pad", "model", True)
     ruled = regroup(failures, issue_map.parse(entry("pad", '{ op = "Pad" }')))

@@ -12,7 +12,7 @@ from classifiers import classify
 from tests.classifiers.golden import GOLDEN
 from tests.importers.harnesses import EXPAND, RUNTIME_ERROR, WARNING, load, verdicts, write
 from triage.importers import ImportOptions, import_paths
-from triage.importers.log_text import scrub
+from triage.privacy import scrub_imported
 from triage.snapshots import find_snapshot
 
 LOGS = {
@@ -113,12 +113,12 @@ def test_a_large_log_takes_little_memory_and_is_kept_whole(workspace, tmp_path):
     ],
 )
 def test_paths_go_and_what_only_looks_like_one_stays(text, expected):
-    assert scrub(text) == (expected or text)
+    assert scrub_imported(text) == (expected or text)
 
 
 def test_a_log_has_one_signature_whether_it_was_run_or_imported():
     for name, _, result in GOLDEN.values():
-        imported = replace(result, evidence=scrub(result.evidence))
+        imported = replace(result, evidence=scrub_imported(result.evidence))
         assert classify(imported).id == classify(result).id, name
 
 
@@ -128,4 +128,7 @@ def test_a_log_has_one_signature_whether_it_was_run_or_imported():
     st.sampled_from(["", " ", '"', "=", "(", "@", "loc:"]),
 )
 def test_no_user_name_survives(root, folders, before):
-    assert scrub(f"{before}{root}{'/'.join(['kim', *folders])}/m.mlir:1") == f"{before}m.mlir:1"
+    assert (
+        scrub_imported(f"{before}{root}{'/'.join(['kim', *folders])}/m.mlir:1")
+        == f"{before}m.mlir:1"
+    )

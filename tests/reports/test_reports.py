@@ -147,6 +147,14 @@ def test_a_token_in_a_log_is_not_published(nights, form):
     assert TOKEN not in text and "REDACTED" in text
 
 
+@pytest.mark.parametrize("form", ["markdown", "html", "json"])
+def test_a_token_in_a_flag_is_not_published(nights, form):
+    flag = f"--remote-cache=https://ci:{TOKEN}@cache.example.com"
+    write_snapshot(nights, "flagged", [passing("a")], day=2, flags=(flag,), command=flag)
+    text = render(nights, form)
+    assert TOKEN not in text and "REDACTED@cache.example.com" in text
+
+
 @pytest.mark.parametrize("form", formats.FORMATS)
 def test_an_empty_snapshot_has_every_report(workspace, form):
     write_snapshot(workspace, "old", [])

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from triage.buckets.bucket import Failure
+from triage.text import some
 
 
 class Facets(Struct, frozen=True):
@@ -21,9 +22,8 @@ class Facets(Struct, frozen=True):
 
     def describe_values(self, name: str, limit: int = 5) -> str:
         """Such as `cubic ×9, linear ×3, unset ×1`."""
-        counts = list(self.separating[name].items())
-        shown = ", ".join(f"{value or 'unset'} ×{count:,}" for value, count in counts[:limit])
-        return f"{shown} and {len(counts) - limit:,} more" if len(counts) > limit else shown
+        counts = self.separating[name].items()
+        return some([f"{value or 'unset'} ×{count:,}" for value, count in counts], limit)
 
 
 def short_name(facet: str) -> str:

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import classifiers
 from runner.errors import InputError
 from runner.results import Result
 from runner.toml_schema import did_you_mean
-from triage.buckets.bucket import Bucket, Failure, Learned
+from triage.buckets.bucket import Bucket, Failure
 from triage.buckets.sorter import Placement, Sorter
 from triage.issue_map import Decisions, IssueMap
 from triage.text import one_line
@@ -18,16 +18,9 @@ class NoSuchBucketError(InputError):
     """Nothing fits, as opposed to several things."""
 
 
-def classify_all(
-    results: Iterable[Result], learned: Mapping[str, Learned] | None = None
-) -> list[Failure]:
-    """The failures among `results`. `learned` is by case."""
-    learned = learned or {}
-    return [
-        Failure(result, classifiers.classify(result), learned.get(result.case))
-        for result in results
-        if result.status == "fail"
-    ]
+def classify_all(results: Iterable[Result]) -> list[Failure]:
+    """The failures among `results`."""
+    return [Failure(r, classifiers.classify(r)) for r in results if r.status == "fail"]
 
 
 def group(results: Iterable[Result], issue_map: IssueMap) -> list[Bucket]:

@@ -130,11 +130,7 @@ class _Surveyor:
         if old := self.known.get(ref):
             if not issue.read_at and issue.updated < old.updated:
                 issue = replace(old, known_at=issue.known_at)  # The list lags behind.
-            elif (issue.updated, issue.label, issue.comments) == (
-                old.updated,
-                old.label,
-                old.comments,
-            ):
+            elif _version(issue) == _version(old):
                 issue = replace(issue, duplicate_of=old.duplicate_of)
             issue = replace(issue, read_at=issue.read_at or old.read_at)
         self.found.issues[ref] = issue
@@ -193,6 +189,10 @@ class _Surveyor:
             if issue.ref in refs:
                 self._keep(issue.ref, issue)
         return all(issue.ref.repo.lower() == repo for issue in page)
+
+
+def _version(issue: IssueState) -> object:
+    return issue.updated, issue.label, issue.comments
 
 
 def _recorded_in(state: TrackerState) -> Iterable[IssueState]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from runner.results import describe_exit
+from triage.buckets.board import snapshot_state
 from triage.history.cases import FATES, CaseChange, Outcome
 from triage.history.diff import BucketChange, Diff
 from triage.history.gate import Verdict
@@ -98,8 +99,7 @@ def _count_half_bare(diff: Diff) -> int:
 
 
 def _name(snapshot: Snapshot) -> str:
-    state = "partial" if snapshot.info.finished else "unfinished"
-    return one_line(snapshot.id) + ("" if snapshot.whole else f" ({state})")
+    return one_line(snapshot.id) + ("" if snapshot.whole else f" ({snapshot_state(snapshot)})")
 
 
 def _case_sections(changes: list[CaseChange], limit: int) -> Iterator[str]:

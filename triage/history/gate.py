@@ -28,10 +28,8 @@ def judge(diff: Diff, *, allow_missing: bool = False) -> Verdict:
 
 def _blocks(change: CaseChange, allow_missing: bool) -> bool:
     if change.change != "not-run" or change.old is None:
-        return change.change == "regressed" or (change.change, change.direction) == (
-            "moved",
-            "earlier",
-        )
+        fell_back = change.change == "moved" and change.direction == "earlier"
+        return fell_back or change.change == "regressed"
     was = change.old.result
     if change.new is None:
         return not allow_missing and (was.status != "skip" or depth(was) > 0)

@@ -6,12 +6,12 @@ from collections.abc import Collection
 from typing import Any
 
 from runner.errors import InputError
-from runner.files import read_text
+from runner.files import read_text, storable
 from runner.results import Result, Stage
 from triage.importers import tables
-from triage.importers.log_text import scrub
 from triage.importers.places import Place
 from triage.importers.runs import Run, failed_at, without_verdict
+from triage.privacy import scrub_imported
 
 HARNESS = "alt-e2eshark"
 FORM = "alt_e2eshark report"
@@ -53,7 +53,7 @@ def read_markdown(place: Place) -> Run:
     run = _read_statuses(place, rows, arguments)
     run.target = arguments.get("backend", "").strip("'\"")
     flags = _strings(arguments.get("iree_compile_args", ""))
-    run.flags = tuple(f"--{scrub(flag).lstrip('-')}" for flag in flags)
+    run.flags = tuple(f"--{scrub_imported(flag).lstrip('-')}" for flag in flags)
     total = re.search(r"(?i)total\s+tests\s*=\s*(\d{1,9})|\|\s*total\s*\|\s*(\d{1,9})", text)
     if total and len(run.results) < (stated := int(total[1] or total[2])):
         run.partial = True
@@ -70,7 +70,7 @@ def read_json(place: Place) -> Run:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{place}: not valid JSON: {error}") from error
     pairs = entries if isinstance(entries, tuple) else ()
-    rows = [(str(place), _storable(case).strip(), _json_status(entry)) for case, entry in pairs]
+    rows = [(str(place), storable(case).strip(), _json_status(entry)) for case, entry in pairs]
     return _read_statuses(place, rows, {})
 
 
@@ -83,11 +83,7 @@ def _json_status(entry: Any) -> str:
     """Early releases wrote the status itself; later ones, an object that holds it."""
     if isinstance(entry, tuple):
         entry = {tables.key(name): value for name, value in entry}.get(STATUS_COLUMN)
-    return _storable(entry) if isinstance(entry, str) else ""
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+    return storable(entry) if isinstance(entry, str) else ""
 
 
 def _read_statuses(place: Place, rows: list[tuple[str, str, str]], given: dict[str, str]) -> Run:
@@ -112,7 +108,7 @@ def _read_statuses(place: Place, rows: list[tuple[str, str, str]], given: dict[s
             run.add(Result(case, "pass", passed=ran, reason=reason), where)
         else:
             run.problems.append(f"{where}: {case!r} has unknown status {status!r}; kept as a skip")
-            run.add(without_verdict(case, f"unknown status {scrub(status)!r}"), where)
+            run.add(without_verdict(case, f"unknown status {scrub_imported(status)!r}"), where)
     return run
 
 

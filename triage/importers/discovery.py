@@ -131,7 +131,6 @@ class Finder:
         ):
             return False
         reports = [e for e in entries if e.stem == "statusreport" and e.path.is_file()]
-
         report = reports[0] if reports else None
         self.sources.append(
             Source(folder, lambda: [e2eshark_run.read(folder, cases, report)], False)

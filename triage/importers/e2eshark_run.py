@@ -9,14 +9,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.errors import InputError
+from runner.files import storable
 from runner.results import Comparison, Result, Stage, Step
 from triage.importers import e2eshark_report
 from triage.importers.compile_commands import learn_settings
 from triage.importers.e2eshark_report import HARNESS, PHASES, result_of
-from triage.importers.log_text import commands_in, evidence_of, shows_error
+from triage.importers.log_text import commands_in, evidence_of
 from triage.importers.places import Place
 from triage.importers.printed_values import compare_printed, read_start
 from triage.importers.runs import Run, without_verdict
+from triage.importers.signs import shows_error
 
 FORM = "e2eshark run"
 
@@ -67,7 +69,7 @@ def _case_name(root: Place, case: Place, run: Run) -> str:
     usual = "/".join(parts[-3:])
     below = "/".join(case.names[len(root.names) :]) or case.name
     is_usual = usual in run.results or parts[-3:-2] in (("onnx",), ("pytorch",), ("tensorflow",))
-    return (usual if is_usual else below).encode(errors="backslashreplace").decode()
+    return storable(usual if is_usual else below)
 
 
 def _phases_begun(folder: Path) -> list[tuple[int, str]]:

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from runner.errors import InputError
+from runner.files import storable
 from triage.importers import alt_run
 from triage.importers.discovery import Finder, Source, explain
 from triage.importers.options import ImportOptions
@@ -183,7 +184,7 @@ def _summary(run: Run, snapshot: Snapshot, new: bool, time_from: str) -> Importe
     return Imported(
         id=snapshot.id,
         new=new,
-        source=run.place.shown.encode(errors="backslashreplace").decode(),
+        source=storable(run.place.shown),
         form=run.form,
         suite=snapshot.info.suite,
         config=snapshot.info.config,

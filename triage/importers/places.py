@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from runner.files import storable
+
 _DATE = re.compile(
     r"(?<![0-9A-Za-z])(20\d\d)([-_.]?)(\d\d)\2(\d\d)"
     r"(?:[T_ -](\d\d)[-:.]?(\d\d)(?:[-:.]?(\d\d))?Z?)?(?![0-9A-Za-z])"
@@ -51,7 +53,7 @@ class Place:
     @property
     def name(self) -> str:
         """Its name, as text that can be stored even if the file system's bytes are not UTF-8."""
-        return self.names[-1].encode(errors="backslashreplace").decode()
+        return storable(self.names[-1])
 
     @property
     def stem(self) -> str:

@@ -5,10 +5,12 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from runner.files import storable
 from runner.results import STAGES, Result, Stage
-from triage.importers.log_text import evidence_of, shows_error
+from triage.importers.log_text import evidence_of
 from triage.importers.places import Place
 from triage.importers.runs import Run, without_verdict
+from triage.importers.signs import guess_stage, shows_error
 from triage.importers.tables import key
 
 HARNESS = "logs"
@@ -31,34 +33,11 @@ _STAGE_OF_NAME: dict[str, Stage | None] = {
     **dict.fromkeys(("ireerunmodule", "inference", "compiledinference"), "run"),
     **dict.fromkeys(("log", "output", "out", "err", "error", "stdout", "stderr", "build"), None),
 }
-# What an error looks like comes first. The name of a tool is weaker: it may have succeeded.
-_SIGNS: tuple[tuple[Stage, str], ...] = (
-    ("compare", r"\[FAILED\] result\[|Mismatched elements|Not equal to tolerance"),
-    ("compare", r"matching values with|element-wise match|Tensor-likes are not close"),
-    ("run", r"\.cc?:\d+: [A-Z_]{7,}; |; while invoking|; invoking function"),
-    ("run", r"Memory access fault by GPU|HSA_STATUS_ERROR|hipError[A-Z]|CUDA_ERROR_"),
-    ("import", r"onnx_importer\.py|import_onnx[/\\]|OnnxImportError"),
-    ("reference", r"\[ONNXRuntimeError\]|onnxruntime\.capi|onnx[/\\]reference[/\\]"),
-    ("export", r"torch[/\\](?:onnx|_?export)[/\\]|torch\.onnx\.\S*(?:Error|errors\.)"),
-    ("setup", r"ModuleNotFoundError|protobuf\.message\.DecodeError|checker\.ValidationError"),
-    ("lower", r"Program arguments: \S*torch-mlir-opt|TorchMlirCompilerError"),
-    # Its errors read like iree-compile's, so it is blamed only if it is the last tool named.
-    ("lower", r"(?s)\A(?>.*torch-mlir-opt)(?!.*(?:iree-|IREECompiler|EXEC @))"),
-    ("compile", r":\d+: error: |: error: '|LLVM ERROR|libIREECompiler|IREECompiler\.dll"),
-    ("run", r"iree-run-module|iree-benchmark-module|EXEC @"),
-    ("compile", r"iree-compile"),
-    ("lower", r"torch-mlir-opt"),
-    ("import", r"iree-import-onnx|torch-mlir-import-onnx"),
-)
 _SUCCESS = re.compile(
     r"(?i)\b(?:success(?:ful(?:ly)?)?|succeeded|passed|(?-i:PASS)|ok|done)\b|result\[0\]"
     r"|exit (?:code|status):? 0\b"
 )
 _NO_SIGN = re.compile(r"(?i)\A\s*\Z|warning|remark:|EXEC @")
-
-
-def guess_stage(evidence: str) -> Stage | None:
-    return next((stage for stage, sign in _SIGNS if re.search(sign, evidence)), None)
 
 
 def read(root: Place, logs: list[Place], stage: Stage | None) -> Run:
@@ -94,7 +73,7 @@ def _case_names(root: Place, logs: list[Place]) -> list[str]:
             names.append("/".join(folders) or top)
         else:
             names.append("/".join([*folders, _without_suffix(file)]))
-    return [name.encode(errors="backslashreplace").decode() for name in names]
+    return list(map(storable, names))
 
 
 def _without_suffix(name: str) -> str:
@@ -117,7 +96,7 @@ def _read_case(run: Run, case: str, logs: list[Place], told: Stage | None) -> Re
     return (failures or sorted(results, key=lambda r: (r.status, -len(r.passed))))[0]
 
 
-def _judge(case: str, evidence: str, stage: Stage, said_to_fail: bool = False) -> Result:
+def _judge(case: str, evidence: str, stage: Stage, said_to_fail: bool) -> Result:
     if not shows_error(evidence):
         if "[SUCCESS]" in evidence:
             return Result(case, "pass", passed=(*_IMPLIED["compare"], "compare"))

@@ -4,8 +4,9 @@ import re
 import signal
 
 from runner.results import ModelFacts, Result, Stage, Step
-from triage.importers.log_text import evidence_of, scrub
-from triage.importers.plain_logs import guess_stage
+from triage.importers.log_text import evidence_of
+from triage.importers.signs import guess_stage
+from triage.privacy import scrub_imported
 
 # The op tests start from MLIR and stored outputs, so they neither import nor build a reference.
 OP_TEST_ORDER: tuple[Stage, ...] = ("setup", "compile", "run", "compare")
@@ -52,7 +53,9 @@ def read_failure(case: str, text: str, captured: str, order: tuple[Stage, ...]) 
         limit="time" if re.search(r"Failed: Timeout\b", text) else None,
         evidence=evidence,
         steps=tuple(
-            Step("compile" if verb == "Compiled" else "run", command=scrub(command.strip()))
+            Step(
+                "compile" if verb == "Compiled" else "run", command=scrub_imported(command.strip())
+            )
             for verb, command in _COMMAND.findall(text)
         ),
         model=_model_facts(text.partition("Input program:")[2]),

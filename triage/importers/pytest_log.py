@@ -42,6 +42,10 @@ class _Entry(Struct):
     start: Annotated[float, msgspec.Meta(ge=0, le=2**33)] = 0.0
     exitstatus: int | None = None
 
+    @property
+    def failed_to_collect(self) -> bool:
+        return self.kind == "CollectReport" and self.outcome == "failed"
+
 
 def read(place: Place, scratch: Path) -> list[Run]:
     """One run for each configuration in the log."""
@@ -51,10 +55,7 @@ def read(place: Place, scratch: Path) -> list[Run]:
     for where, entry in _entries(place, problems):
         if entry.kind.startswith("Session"):
             finished = entry.exitstatus in _RAN_TO_THE_END
-        elif entry.kind == "TestReport" or (entry.kind, entry.outcome) == (
-            "CollectReport",
-            "failed",
-        ):
+        elif entry.kind == "TestReport" or entry.failed_to_collect:
             config = str(dict(entry.user_properties).get("test_name", ""))
             if config not in runs:
                 runs[config] = Run(FORM, HARNESS, place, config=config)

@@ -6,7 +6,17 @@ from typing import NamedTuple
 from triage.github.issue import issue_url
 from triage.investigate.verdicts import FOUND_WITH
 from triage.issue_map import IssueRef
-from triage.markdown import clip, code_block, code_span, details, inline_details, link, prose, table
+from triage.markdown import (
+    code_block,
+    code_span,
+    details,
+    inline_details,
+    link,
+    name,
+    names,
+    prose,
+    table,
+)
 from triage.reports import phrases
 from triage.reports.error_lines import error_lines
 from triage.reports.report import Report
@@ -33,15 +43,6 @@ def render(report: Report) -> str:
         if len(text.encode()) <= MAX_BYTES:
             break
     return text
-
-
-def name(text: str) -> str:
-    return code_span(clip(text, 200))
-
-
-def names(texts: list[str], limit: int) -> str:
-    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
-    return ", ".join(map(name, texts[:limit])) + more
 
 
 def issue_links(issues: Iterable[str]) -> str:

@@ -7,8 +7,8 @@ from msgspec import Struct
 from runner.results import Result
 from triage.buckets import Failure
 from triage.funnel import funnel
-from triage.markdown import inline_details, table
-from triage.reports.markdown import issue_links, name, names
+from triage.markdown import inline_details, name, names, table
+from triage.reports.markdown import issue_links
 from triage.reports.report import Report
 from triage.text import plural
 

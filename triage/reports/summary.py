@@ -113,15 +113,15 @@ class Summary(Struct, frozen=True):
 
 
 def summarize(report: Report) -> Summary:
-    diff = report.diff
+    diff, scrubbed = report.diff, report.scrubber.everything_in
     changed = {change.bucket.id: change for change in diff.buckets} if diff else {}
     unblocks = {rank.bucket: len(rank.only) for rank in rank_buckets(report.board)}
     return Summary(
         FORMAT_VERSION,
-        _facts(report.snapshot),
+        scrubbed(_facts(report.snapshot)),
         report.board.funnel,
         [_bucket_row(report, b, changed.get(b.id), unblocks) for b in report.board.buckets],
-        _changes(diff) if diff else None,
+        scrubbed(_changes(diff)) if diff else None,
         _stage_times(report.results),
         [case_row(report, result) for result in report.results],
     )
@@ -173,7 +173,7 @@ def _bucket_row(
         muted=bucket.muted,
         note=bucket.note,
         advice=bucket.advice,
-        shared=compare_facets(bucket.failures).describe_shared(),
+        shared=report.scrubber.text(compare_facets(bucket.failures).describe_shared()),
         change=change.change if change else None,
         delta=change.delta if change else 0,
         findings={k: report.scrubber.text(v) for k, v in finding_fields(bucket.failures)},
@@ -196,7 +196,9 @@ def _changes(diff: Diff) -> Changes:
         counts=dict(Counter(change.change for change in cases)),
         cases=[_change_row(change) for change in cases],
         gone=[
-            GoneBucket(c.bucket.id, c.bucket.title, c.old_count, Counter(c.fates.values()), c.fixed)
+            GoneBucket(
+                c.bucket.id, c.bucket.title, c.old_count, dict(Counter(c.fates.values())), c.fixed
+            )
             for c in gone
         ],
     )

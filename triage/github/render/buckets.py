@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from runner.results import STAGES
 from triage.github.flags import closed_but_failing, shown_owners
 from triage.github.issue import IssueState
-from triage.github.render.pieces import name, names, reference, sentence
+from triage.github.render.pieces import reference, sentence
 from triage.github.views import Row, TrackerView
 from triage.issue_map import IssueRef
-from triage.markdown import details, inline_details, table
+from triage.markdown import details, inline_details, name, names, table
 from triage.text import plural
 
 MOST_UNFOLDED = 2

@@ -3,10 +3,10 @@
 from pathlib import PurePosixPath
 
 from triage.github.pasting import OUR_TOOL, install_command
-from triage.github.render.pieces import name, names, paragraphs, reference, sentence
+from triage.github.render.pieces import paragraphs, reference, sentence
 from triage.github.render.status import source_of
 from triage.github.views import DraftView, Reproducer
-from triage.markdown import clip, code_block, code_span, details, table
+from triage.markdown import clip, code_block, code_span, details, name, names, table
 from triage.text import one_line, plural
 
 MAX_TITLE = 256

@@ -1,9 +1,9 @@
 """A tracker's table of models by stage."""
 
 from runner.results import STAGES
-from triage.github.render.pieces import name, paragraphs, reference, sentence
+from triage.github.render.pieces import paragraphs, reference, sentence
 from triage.github.views import ModelRow, Row, TrackerView
-from triage.markdown import table
+from triage.markdown import name, table
 
 _URGENCY = {"fail": 0, "skip": 1, "pass": 2}
 

@@ -1,25 +1,14 @@
 """Phrases that trackers and bucket issues share."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
 from triage.github.region import size
 from triage.issue_map import IssueRef
-from triage.markdown import clip, code_span, link, prose
+from triage.markdown import clip, link, name, prose
 
-MAX_NAME = 120
 MAX_TOOLS = 12
 FOOTER = "<sub>Kept current by `triage sync`, which replaces any edit to this section.</sub>"
-
-
-@lru_cache(maxsize=2**15)  # Fitting a page renders it many times.
-def name(text: str, limit: int = MAX_NAME) -> str:
-    return code_span(clip(text, limit))
-
-
-def names(items: Sequence[str], limit: int) -> str:
-    shown = ", ".join(map(name, items[:limit]))
-    return f"{shown} and {len(items) - limit:,} more" if len(items) > limit else shown
 
 
 @lru_cache(maxsize=2**12)

@@ -1,18 +1,10 @@
 """A managed issue's region, and the comments that mark a change of its state."""
 
 from triage.github.errors import RegionError
-from triage.github.render.pieces import (
-    FOOTER,
-    logs_link,
-    most_that_fits,
-    name,
-    names,
-    paragraphs,
-    versions,
-)
+from triage.github.render.pieces import FOOTER, logs_link, most_that_fits, paragraphs, versions
 from triage.github.reproducing import web_address
 from triage.github.views import Status, StatusView
-from triage.markdown import details, link
+from triage.markdown import details, link, name, names
 from triage.text import plural
 
 MOST_NAMES = 1000

@@ -7,17 +7,10 @@ from triage.github.errors import RegionError
 from triage.github.issue import IssueState
 from triage.github.render.buckets import BucketLists
 from triage.github.render.models import model_table
-from triage.github.render.pieces import (
-    FOOTER,
-    logs_link,
-    most_that_fits,
-    name,
-    paragraphs,
-    versions,
-)
+from triage.github.render.pieces import FOOTER, logs_link, most_that_fits, paragraphs, versions
 from triage.github.views import Column, TrackerView
 from triage.issue_map import IssueRef
-from triage.markdown import clip, code_block, table
+from triage.markdown import clip, code_block, name, table
 from triage.text import plural
 
 MOST_NAMES = 300

@@ -72,9 +72,7 @@ def _cases(report: Report) -> dict[str, _Case]:
 
 def _case(report: Report, failure: Failure, in_full: bool) -> _Case:
     result = failure.result
-    ending = (
-        describe_exit(result.exit_code) if (result.exit_code or 0) < 0 and result.exit_code else ""
-    )
+    ending = describe_exit(result.exit_code) if result.exit_code and result.exit_code < 0 else ""
     commands = [portable_command(step.command) for step in result.steps if step.command and in_full]
     return _Case(
         result.case,
