@@ -1,9 +1,9 @@
 """What does a Dask cluster cost, against the same number of local jobs?
 
-    .venv/bin/python benchmarks/cluster_overhead.py [--sample 120] [--trivial 50000]
+    .venv/bin/python benchmarks/cluster_overhead.py [--sample 400] [--trivial 50000]
 
 The scheduler and the workers share this machine's cores with the client, so all that Dask does
-is charged to the cluster. Runs alternate, and use no cache.
+is charged to the cluster. No run uses the cache.
 """
 
 import argparse
@@ -35,6 +35,7 @@ def cluster(folder: Path):
         return subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
 
     file = folder / "scheduler.json"
+    file.unlink(missing_ok=True)
     processes = [start("scheduler", "--port=0", f"--scheduler-file={file}")]
     try:
         with Client(scheduler_file=str(file)) as client:
@@ -48,40 +49,51 @@ def cluster(folder: Path):
 
 
 def seconds_of(folder: Path, *args) -> float:
+    """In a workspace of its own, so that no run learns the cases' times from another."""
     started = time.perf_counter()
-    command = [BIN / "triage", "-C", folder, "run", *args, "--no-cache"]
+    command = [BIN / "triage", "-C", tempfile.mkdtemp(dir=folder), "run", *args, "--no-cache"]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return time.perf_counter() - started
 
 
+def real_cases(folder: Path, count: int) -> bool:
+    names = random.Random(0).sample(sorted(builtin_models("onnx:node", print)), count)
+    sample = ["onnx:node", *(word for name in names for word in ("-k", name))]
+    # Timed first and last with no cluster up, as even an idle one uses some CPU.
+    before = seconds_of(folder, *sample)
+    with cluster(folder) as (_, address):
+        remote = seconds_of(folder, *sample, "--cluster", address)
+    after = seconds_of(folder, *sample)
+    ratio = remote / ((before + after) / 2)
+    print(f"{count} cases: local {before:.1f} s and {after:.1f} s, Dask {remote:.1f} s")
+    print(f"Dask / local: {ratio:.2f}, target ≤ {TARGET}: {'met' if ratio <= TARGET else 'MISSED'}")
+    return ratio <= TARGET
+
+
+def trivial_cases(folder: Path, count: int) -> None:
+    suite = folder / "trivial.toml"
+    entry = '[[case]]\nsource = "onnx:node/test_abs"\nname = "case-{}"\nskip = true\n'
+    suite.write_text("".join(map(entry.format, range(count))))
+    with cluster(folder) as (client, address):
+        ours = seconds_of(folder, suite, "--cluster", address)
+        print(f"{count:,} skipped cases: {ours:.1f} s, or {ours / count * 1000:.1f} ms each")
+        started = time.perf_counter()
+        client.gather(client.map(abs, range(count)))
+        bare = time.perf_counter() - started
+    print(f"Dask's own map over as many: {bare:.1f} s; ratio {ours / bare:.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, default=120, help="cases of onnx:node")
-    parser.add_argument("--trivial", type=int, default=50_000)
+    parser.add_argument("--sample", type=int, default=400, help="cases of onnx:node, or 0")
+    parser.add_argument("--trivial", type=int, default=50_000, help="skipped cases, or 0")
     args = parser.parse_args()
-    names = random.Random(0).sample(sorted(builtin_models("onnx:node", print)), args.sample)
-    sample = ["onnx:node", *(word for name in names for word in ("-k", name))]
+    sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        # Timed first and last with no cluster up, as even an idle one uses some CPU.
-        local = [seconds_of(folder / "before", *sample)]
-        with cluster(folder) as (client, address):
-            remote = seconds_of(folder / "remote", *sample, "--cluster", address)
-            suite = folder / "trivial.toml"
-            entry = '[[case]]\nsource = "onnx:node/test_abs"\nname = "case-{}"\nskip = true\n'
-            suite.write_text("".join(map(entry.format, range(args.trivial))))
-            trivial = seconds_of(folder / "trivial", suite, "--cluster", address)
-            started = time.perf_counter()
-            client.gather(client.map(abs, range(args.trivial)))
-            bare = time.perf_counter() - started
-        local.append(seconds_of(folder / "after", *sample))
-    ratio = remote / (sum(local) / 2)
-    print(f"{args.sample} cases: local {local[0]:.1f} s and {local[1]:.1f} s, Dask {remote:.1f} s")
-    print(f"Dask / local: {ratio:.2f}, target ≤ {TARGET}: {'met' if ratio <= TARGET else 'MISSED'}")
-    each = trivial / args.trivial * 1000
-    print(f"{args.trivial:,} skipped cases: {trivial:.1f} s, or {each:.1f} ms each")
-    print(f"Dask's own map over as many: {bare:.1f} s; ratio {trivial / bare:.1f}")
-    sys.exit(ratio > TARGET)
+        met = not args.sample or real_cases(Path(scratch), args.sample)
+        if args.trivial:
+            trivial_cases(Path(scratch), args.trivial)
+    sys.exit(not met)
 
 
 if __name__ == "__main__":

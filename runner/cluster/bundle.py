@@ -34,7 +34,8 @@ class Bundle(Struct, frozen=True):
 def bundle_for(case: Case, target: Target, hashes: FileHashes) -> Bundle:
     """A file that is missing is left out, for the worker to report as a local run would."""
     files = [] if case.options.skip else sorted(filter(Path.is_file, set(_needed(case, target))))
-    digest = hash_parts(case.name, [(file, hashes.of(file)) for file in files])
+    # By name too, as a worker deletes small files after their case, which another may share.
+    digest = hash_parts([(case.name, file, hashes.of(file)) for file in files])
     return Bundle(digest[:32], {str(file): file.stat().st_size for file in files})
 
 
