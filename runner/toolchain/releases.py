@@ -1,16 +1,20 @@
 """Published releases, each installed once into an environment of its own."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from runner.errors import InputError, TriageError
+from runner.isolation.launcher import StoppedError
 from runner.machine import user_cache
 
 _DISTRIBUTIONS = {
@@ -18,30 +22,41 @@ _DISTRIBUTIONS = {
     "torch-mlir": ("torch-mlir",),
 }
 _RELEASE = re.compile(r"v?(\d+(?:\.\d+)*(?:rc\d+|\.dev\d+)?)")
+_POLL_SECONDS = 0.1
 
 
 def releases_folder() -> Path:
     return user_cache() / "releases"
 
 
-def locate(project: str, choice: str | None, tell: Callable[[str], None]) -> Path | None:
-    """The folder that `--iree` or `--torch-mlir` means, installing a release if need be."""
+def locate(
+    project: str,
+    choice: str | None,
+    tell: Callable[[str], None],
+    stops: Callable[[], bool] = lambda: False,
+) -> Path | None:
+    """The folder that `--iree` or `--torch-mlir` means, installing a release if need be.
+
+    Once `stops()` is true, an installation is given up with `StoppedError`.
+    """
     if choice is None:
         return None
     folder = Path(choice).expanduser()
     if release := None if folder.is_dir() else _RELEASE.fullmatch(choice):
-        return install(project, release[1], tell)
+        return _install(project, release[1], tell, stops)
     if not folder.is_dir():
         raise InputError(f"--{project} {choice}: neither a folder nor a release number")
     return folder.absolute()
 
 
-def install(project: str, release: str, tell: Callable[[str], None]) -> Path:
+def _install(
+    project: str, release: str, tell: Callable[[str], None], stops: Callable[[], bool]
+) -> Path:
     folder = releases_folder() / f"{project}-{release}"
     # An environment can't be moved into place, so a mark says that it is complete.
     complete = folder / "complete"
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
+    with _locked(Path(f"{folder}.lock"), stops):
         if complete.exists() and (folder / "bin" / "python").exists():
             return folder
         tell(f"Installing {project} {release} into {folder}")
@@ -50,12 +65,48 @@ def install(project: str, release: str, tell: Callable[[str], None]) -> Path:
         # The same onnx as ours, so that only the chosen project differs between runs.
         wanted += [f"onnx=={version('onnx')}", "packaging"]
         pip = (str(folder / "bin" / "python"), "-I", "-m", "pip", "install", "--no-compile")
-        for command in ((sys.executable, "-I", "-m", "venv", str(folder)), (*pip, *wanted)):
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-            if done.returncode:
-                shutil.rmtree(folder, ignore_errors=True)
-                lines = (done.stderr.strip() or done.stdout.strip()).splitlines()
-                cause = "\n".join([n for n in lines if n.startswith("ERROR")][-2:] or lines[-5:])
-                raise TriageError(f"could not install {project} {release}:\n{cause}")
+        try:
+            for command in ((sys.executable, "-I", "-m", "venv", str(folder)), (*pip, *wanted)):
+                if cause := _failure_of(command, stops):
+                    raise TriageError(f"could not install {project} {release}:\n{cause}")
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
         complete.touch()
     return folder
+
+
+def _locked(path: Path, stops: Callable[[], bool]) -> AbstractContextManager[object]:
+    """Another process may hold the lock for as long as its own installation takes."""
+    lock = FileLock(path)
+    while not stops():
+        with suppress(Timeout):
+            return lock.acquire(_POLL_SECONDS)
+    raise StoppedError
+
+
+def _failure_of(command: Sequence[str], stops: Callable[[], bool]) -> str:
+    """Runs it. Empty if it succeeds."""
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        process_group=0,  # So that its own children can be ended with it.
+    ) as child:
+        try:
+            while not stops():
+                with suppress(subprocess.TimeoutExpired):
+                    out, err = child.communicate(timeout=_POLL_SECONDS)
+                    return _cause(err.strip() or out.strip()) if child.returncode else ""
+            raise StoppedError
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
+
+
+def _cause(output: str) -> str:
+    lines = output.splitlines() or ["it ended without a word"]
+    return "\n".join([line for line in lines if line.startswith("ERROR")][-2:] or lines[-5:])

@@ -14,13 +14,15 @@ from classifiers import classify
 from runner.case import Case, Options
 from runner.results import Result, Step
 from runner.tasks.stored_tensors import load_stored
+from runner.toolchain.releases import releases_folder
 from tests.investigate.reducing import run_models
 from tests.runner import conftest as runner_fixtures
 from tests.runner.models import CUMSUM, EXPAND, RELU, save
 from tests.support import failing, legalize_error, passing, write_snapshot
+from triage.investigate.batch import Lab
 from triage.investigate.recorded import recorded_case
 from triage.investigate.subject import MissingModelError, Subject, Subjects
-from triage.investigate.trial import CancelledError, Trials, judge
+from triage.investigate.trial import CancelledError, Stopping, Trials, judge
 from triage.snapshots import Snapshot
 
 build = runner_fixtures.build
@@ -30,22 +32,22 @@ COMPILED = ("setup", "import", "compile")
 
 
 @pytest.mark.parametrize(
-    ("result", "outcome", "got_past"),
+    ("result", "outcome"),
     [
-        (failing("m", legalize_error("CumSum", "torch.onnx.reverse = 1 : si64")), "same", False),
-        (failing("m", legalize_error("Expand")), "different", False),
-        (failing("m", "", "run", exit_code=-11), "different", True),
-        (passing("m"), "passes", True),
-        (passing("m", passed=("setup", "import")), "unknown", False),
-        (Result("m", "skip", "reference", COMPILED), "passes", True),
-        (failing("m", "onnx.reference failed too: KeyError()", "reference"), "passes", True),
-        (failing("m", "timed out after 5 s", limit="time"), "unknown", False),
-        (failing("m", "not a valid ONNX model: empty", "setup"), "unknown", False),
+        (failing("m", legalize_error("CumSum", "torch.onnx.reverse = 1 : si64")), "same"),
+        (failing("m", legalize_error("Expand")), "different"),
+        (failing("m", "", "run", exit_code=-11), "different"),
+        (passing("m"), "passes"),
+        (passing("m", passed=("setup", "import")), "unknown"),
+        (Result("m", "skip", "reference", COMPILED), "passes"),
+        (failing("m", "onnx.reference failed too: KeyError()", "reference"), "passes"),
+        (failing("m", "timed out after 5 s", limit="time"), "unknown"),
+        (failing("m", "not a valid ONNX model: empty", "setup"), "unknown"),
     ],
 )
-def test_only_the_same_signature_is_the_same_failure(result, outcome, got_past):
+def test_only_the_same_signature_is_the_same_failure(result, outcome):
     trial = judge(Subject(FAILURE, classify(FAILURE), Case("m", "m.onnx"), None), result)
-    assert (trial.outcome, trial.got_past) == (outcome, got_past)
+    assert trial.outcome == outcome
 
 
 def test_variants_are_judged_and_a_snapshot_from_elsewhere_still_runs(workspace, tmp_path):
@@ -103,12 +105,12 @@ def test_a_snapshot_cannot_name_python_code_to_run(workspace):
 
 def test_cancelling_from_another_thread_ends_the_compiler(workspace, build, tmp_path):
     save(tmp_path / "zoo" / "m.onnx", CUMSUM)
-    subjects = Subjects(workspace, write_snapshot(workspace, "s", []), [str(tmp_path / "zoo")])
+    lab = Lab(workspace, write_snapshot(workspace, "s", []), [str(tmp_path / "zoo")])
     hanging = build(
         "open(here + '/p', 'w').write(str(os.getpid())); os.rename(here + '/p', here + '/pid')\n"
         "time.sleep(600)"
     )
-    variant = subjects.of(FAILURE).vary(toolchain=subjects.toolchain(hanging))
+    variant = lab.subjects.of(FAILURE).vary(toolchain=lab.toolchain(hanging))
     cancel = threading.Event()
     with Trials(workspace, jobs=1, cancel=cancel) as trials:
         running, waiting = trials.submit(variant), trials.submit(variant)
@@ -119,3 +121,14 @@ def test_cancelling_from_another_thread_ends_the_compiler(workspace, build, tmp_
             with pytest.raises(CancelledError):
                 pending.result()
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+
+
+def test_cancelling_ends_an_installation_and_leaves_none_of_it(workspace, tmp_path, monkeypatch):
+    monkeypatch.setenv("TRIAGE_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    folder = releases_folder() / "iree-3.0.0"
+    once_begun = Stopping((folder / "pyvenv.cfg").exists)
+    with pytest.raises(CancelledError):
+        Lab(workspace, write_snapshot(workspace, "s", []), cancel=once_begun).toolchain("3.0.0")
+    assert not folder.exists()
+    assert not [p for p in psutil.Process().children(True) if str(folder) in "".join(p.cmdline())]

@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
+from runner.isolation.launcher import StoppedError
 from runner.manifest import MANIFEST
 from runner.results import Result
 from runner.sources.progress import SourceObserver
 from runner.sources.syntax import is_pytorch
+from runner.toolchain.releases import locate
+from runner.toolchain.toolchain import Toolchain
 from triage.investigate.subject import MissingModelError, Subject, Subjects
-from triage.investigate.trial import Trials
+from triage.investigate.trial import CancelledError, Trials
 from triage.snapshots import Snapshot
 from triage.text import plural
 from triage.workspace import Workspace
@@ -55,6 +58,18 @@ class Lab:
 
     def trials(self) -> Trials:
         return Trials(self.workspace, self.jobs, self.cancel)
+
+    def toolchain(self, iree: str | None = None, torch_mlir: str | None = None) -> Toolchain:
+        """The run's tools, but for a release (installed on demand) or a folder."""
+        own = self.subjects.settings.toolchain.folders
+        find = partial(locate, tell=self.observer.tell, stops=self.cancel.is_set)
+        try:
+            return Toolchain(
+                find("iree", iree) or own.get("IREE"),
+                find("torch-mlir", torch_mlir) or own.get("TORCH_MLIR"),
+            )
+        except StoppedError:
+            raise CancelledError from None
 
     def available(self, results: Iterable[Result]) -> list[Subject]:
         """Those whose models are at hand. Raises `MissingModelError` only if none is."""

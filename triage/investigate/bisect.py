@@ -13,7 +13,7 @@ from triage.investigate.bisect_releases import parse_release, releases_between
 from triage.investigate.findings import Bisection, Outcome, ReleaseTried, record
 from triage.investigate.notebook import Notebook
 from triage.investigate.subject import Subject
-from triage.investigate.trial import CancelledError, Trials
+from triage.investigate.trial import Trials
 
 _EVERY_VERSION = re.compile(r" \(from versions: [^)]*\)")  # pip lists them all.
 _SAID: dict[Outcome, str] = {
@@ -103,8 +103,6 @@ def choose_subject(lab: Lab, trials: Trials, result: Result, whole: bool) -> tup
 
 def try_toolchain(lab: Lab, trials: Trials, subject: Subject, choice: str) -> ReleaseTried:
     """`choice` is a release or a build folder."""
-    if lab.cancel.is_set():
-        raise CancelledError
     try:
         trial = trials.run(subject.vary(toolchain=_toolchain(lab, choice)))
         outcome, why = trial.outcome, "" if trial.outcome == "passes" else trial.why
@@ -122,4 +120,4 @@ def _toolchain(lab: Lab, choice: str) -> Toolchain:
     own = settings.toolchain.own
     if own.version("iree-base-compiler") == own.version("iree-base-runtime") == choice:
         return Toolchain(None, settings.toolchain.folders.get("TORCH_MLIR"))
-    return lab.subjects.toolchain(iree=choice)
+    return lab.toolchain(iree=choice)

@@ -131,7 +131,7 @@ class _Bench:
         self._toolchains: dict[tuple[str, str], Toolchain | TriageError] = {}
         for choice in {(p.iree, p.torch_mlir) for p in probes if p.iree or p.torch_mlir}:
             try:
-                self._toolchains[choice] = lab.subjects.toolchain(*map(self._place, choice))
+                self._toolchains[choice] = lab.toolchain(*map(self._place, choice))
             except TriageError as error:
                 self._toolchains[choice] = error
 

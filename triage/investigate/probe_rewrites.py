@@ -1,7 +1,7 @@
 """The probes that change the model itself."""
 
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +9,11 @@ import onnx
 from onnx import GraphProto, numpy_helper
 
 from runner.manifest import MODEL
-from runner.stored_data import DATA_FOLDER
 from runner.tasks.graphs import declared_shape, fed_inputs, nested_nodes
 from runner.tasks.tensors import Array
 from triage.investigate.probe_list import Rewrite
 from triage.investigate.reduce.case_files import CaseFiles
+from triage.investigate.reduce.piece import save_tensors
 
 _MAX_OPERAND_ELEMENTS = 16
 # The operands that set a result's shape or an op's mode, which compilers like to know early.
@@ -40,20 +40,13 @@ def rewrite(kind: Rewrite, case: CaseFiles, target: Path) -> Path | None:
     inputs = case.arrays(case.manifest.inputs)
     if case.manifest.unfeedable or not _REWRITES[kind](model.graph, inputs):
         return None
-    (target / DATA_FOLDER).mkdir(parents=True)
     (target / MODEL).write_bytes(model.SerializeToString())
     for name in case.manifest.external_data:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(case.model.parent / name, target / name)  # ONNX refuses links.
-    _store(target, "input", ((v.name, inputs[v.name]) for v in fed_inputs(model.graph)))
-    _store(target, "output", case.arrays(case.expected).items())
+    save_tensors(target, "input", {v.name: inputs[v.name] for v in fed_inputs(model.graph)})
+    save_tensors(target, "output", case.arrays(case.expected))
     return target / MODEL
-
-
-def _store(folder: Path, kind: str, tensors: Iterable[tuple[str, Array]]) -> None:
-    for index, (name, array) in enumerate(tensors):
-        tensor = numpy_helper.from_array(array, name)
-        (folder / DATA_FOLDER / f"{kind}_{index}.pb").write_bytes(tensor.SerializeToString())
 
 
 def _fix_shapes(graph: GraphProto, inputs: dict[str, Array]) -> bool:

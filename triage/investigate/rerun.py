@@ -69,15 +69,13 @@ def rerun(lab: Lab, results: Sequence[Result], name: str | None = None) -> Rerun
 
 
 def _info(old: Snapshot, subjects: Sequence[Subject]) -> SnapshotInfo:
-    settings = subjects[0].settings
-    route = settings.route
     return replace(
         old.info,
         time=datetime.now(UTC),
         finished=False,
         partial=True,
         planned=len(subjects),
-        tools=settings.toolchain.versions(iree=route != "refback", torch_mlir=route != "iree"),
+        tools=subjects[0].settings.versions(),
         imported_from="",
         fingerprint="",
     )

@@ -27,7 +27,6 @@ from runner.sources.fetcher import Fetcher
 from runner.sources.progress import SourceObserver
 from runner.sources.syntax import is_builtin, is_local, is_pytorch
 from runner.targets import DEFAULT_TARGET, Target, find_target
-from runner.toolchain.releases import locate
 from runner.toolchain.toolchain import Toolchain
 from triage.investigate.recorded import recorded_case, recorded_target, recover_data
 from triage.running.plan import RunPlan, plan_run
@@ -124,14 +123,6 @@ class Subjects:
         if found := self._find_again(case, result):
             return found
         raise MissingModelError(self._what_is_missing(result))
-
-    def toolchain(self, iree: str | None = None, torch_mlir: str | None = None) -> Toolchain:
-        """The run's tools, but for a release (installed on demand) or a folder."""
-        tell, own = self._observer.tell, self.settings.toolchain.folders
-        return Toolchain(
-            locate("iree", iree, tell) or own.get("IREE"),
-            locate("torch-mlir", torch_mlir, tell) or own.get("TORCH_MLIR"),
-        )
 
     @cached_property
     def settings(self) -> Settings:

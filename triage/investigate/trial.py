@@ -13,7 +13,7 @@ from concurrent.futures import Future, as_completed
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from classifiers import classify
 from classifiers.signature import Signature
@@ -24,10 +24,9 @@ from runner.pipeline import run_case
 from runner.results import STAGES, Result, folder_name
 from runner.scheduling import memory_for
 from runner.settings import Settings
+from triage.investigate.findings import Outcome
 from triage.investigate.subject import Subject
 from triage.workspace import Workspace
-
-Outcome = Literal["same", "different", "passes", "unknown"]
 
 _STOP_SECONDS = 3
 _POLL_SECONDS = 0.05
@@ -46,11 +45,6 @@ class Trial:
     result: Result | None = None  # None if a tool is missing or won't start.
     signature: Signature | None = None  # Of `result`, if that is a failure.
     folder: Path | None = None  # The case's files, if they were asked for.
-
-    @property
-    def got_past(self) -> bool:
-        """Whether the stage that had failed now passes, whatever came after."""
-        return self.result is not None and _got_past(self.variant.result, self.result)
 
 
 def judge(variant: Subject, result: Result) -> Trial:

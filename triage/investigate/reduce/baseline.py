@@ -44,7 +44,7 @@ def reproduce(
         name, stage = results[0].case, results[0].stage or "setup"
         raise InputError(f"{name!r} failed at {stage}, so {_BEFORE_ANY_COMPILER[stage]}")
     subjects = lab.available(cheapest_first(reducible))[:_MEMBERS_TRIED]
-    toolchain = lab.subjects.toolchain(iree) if iree else None
+    toolchain = lab.toolchain(iree) if iree else None
     problems: list[str] = []
     for subject in (subject.vary(toolchain=toolchain) for subject in subjects):
         if problems:
@@ -92,8 +92,7 @@ def _explain(lab: Lab, subject: Subject, trial: Trial) -> str:
         f"can't reproduce {subject.result.case!r} ({one_line(subject.signature.title)}): {instead}"
     )
     then = lab.snapshot.info.tools.get("iree-compiler", "")
-    if trial.result and subject.settings.route != "refback":
-        now = subject.settings.toolchain.versions(iree=True, torch_mlir=False).get("iree-compiler")
-        if then and now != then:
-            return f"{text}. The snapshot was made with IREE {then}, and this is {now}; try --iree"
+    now = subject.settings.versions().get("iree-compiler") if trial.result else None
+    if then and now and now != then:
+        return f"{text}. The snapshot was made with IREE {then}, and this is {now}; try --iree"
     return f"{text}. It may be flaky" if trial.outcome == "passes" else text
