@@ -15,6 +15,7 @@ from triage.investigate.batch import Lab, NotPreparedError, prepared
 from triage.investigate.blocker_nodes import NodeKind, node_kinds, typed_model
 from triage.investigate.findings import Blocker, Blockers, record
 from triage.investigate.reduce.bench import Bench, UnfitError
+from triage.investigate.reduce.shortcut import AFTER_LOWERING
 from triage.investigate.subject import Subject
 from triage.investigate.trial import Trial, Trials
 
@@ -96,7 +97,7 @@ def _test(key: str, subject: Subject) -> _Test:
 def _lowering_only(subject: Subject) -> Subject:
     if subject.settings.route != "iree":
         return subject.vary(until="lower")
-    options = Options(compile_flags=("--compile-to=input",), externalize=False)
+    options = Options(compile_flags=(AFTER_LOWERING,), externalize=False)
     return subject.vary(options=options, until="compile")
 
 

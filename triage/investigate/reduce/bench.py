@@ -31,12 +31,13 @@ class Bench:
             options.timeout or DEFAULT_TIMEOUT, options.memory_bytes or settings.memory
         )
         # A case's limits may be its very failure, and are not meant for our own work.
-        self._own_limits = Limits(max(self.limits.seconds, DEFAULT_TIMEOUT), settings.memory)
+        self._own_limits = Limits(self.limits.seconds + DEFAULT_TIMEOUT, settings.memory)
         self._tasks = replace(
             settings.toolchain.harness, entry="triage.investigate.reduce.tasks:main", preload=()
         )
         self._scratch = scratch
-        self._launcher = Launcher(Stopping(lambda: self.stops()))
+        self._stopping = Stopping(lambda: self.stops())
+        self._launcher = Launcher(self._stopping)
 
     def close(self) -> None:
         self._launcher.close()
@@ -52,7 +53,7 @@ class Bench:
             ending = self._launcher.run(tool, args, folder, log, limits or self._own_limits)
         except StoppedError:
             self._launcher.close()  # This is what ends the child.
-            self._launcher = Launcher(Stopping(lambda: self.stops()))
+            self._launcher = Launcher(self._stopping)
             raise CancelledError from None
         return ending, log.read_bytes()
 

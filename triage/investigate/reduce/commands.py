@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,7 +66,8 @@ def files_in_flags(case: CaseFiles) -> dict[str, tuple[str, Path]]:
     return {flag: (f"flag_{number}_{path.name}", path) for number, (flag, path) in enumerate(named)}
 
 
-def commands_of(case: CaseFiles) -> list[Command]:
+def commands_of(case: CaseFiles, without: Collection[str]) -> list[Command]:
+    """`without` are flags that only the search needed."""
     tools, shell = stock_tools(case), case.settings.folders.shell
     commands = []
     for step in case.result.steps:
@@ -78,7 +79,8 @@ def commands_of(case: CaseFiles) -> list[Command]:
             text = text.replace(shell([flag]), shlex.quote(flag.replace(str(path), name)))
         # External data lies beside the model here.
         text = text.replace(f" --data-dir {WEIGHTS}", "")
-        commands.append(Command(step.stage, (*typed, *shlex.split(text))))
+        words = (word for word in shlex.split(text) if word not in without)
+        commands.append(Command(step.stage, (*typed, *words)))
     if case.result.stage == "compare":
         run = commands.pop()
         commands += _checks(case, run)

@@ -1,19 +1,31 @@
 """Finding the few nodes that matter: by the diagnostic, then by halves, then one at a time."""
 
+from collections.abc import Iterator
 from functools import partial
+from typing import Literal, NamedTuple
 
 from onnx import NodeProto
 
 from triage.investigate.reduce import hints
-from triage.investigate.reduce.bench import UnfitError
-from triage.investigate.reduce.cutting import Fold, cut, rebuild
-from triage.investigate.reduce.graphs import copy_of
+from triage.investigate.reduce.attachment import Attachment
+from triage.investigate.reduce.bypassing import bypassed, stand_ins
+from triage.investigate.reduce.cutting import Fold, cut
 from triage.investigate.reduce.piece import Piece
-from triage.investigate.reduce.search import Search
+from triage.investigate.reduce.search import Recipe, Search
 
 _NEIGHBOURHOODS = tuple(8 * 3**power for power in range(8))
 _FEW = 12
+_MOST_TRIMMED = 700  # Weighing every node takes quadratic time.
 _FOLDS = (Fold.CONSTANTS, Fold.NOTHING)
+
+_Name = tuple[str, ...]
+_Move = tuple[Literal["cut", "bypass"], _Name]
+
+
+class _Offer(NamedTuple):
+    move: _Move
+    gain: int
+    recipe: Recipe
 
 
 def follow_diagnostic(search: Search) -> None:
@@ -35,11 +47,13 @@ def follow_diagnostic(search: Search) -> None:
 
 def bisect(search: Search) -> None:
     """Drop halves, then quarters, eighths and so on, until no single node can go."""
-    length = len(search.piece.nodes)
+    length, refused = len(search.piece.nodes), set[_Move]()
     while (count := len(search.piece.nodes)) > 1:
         length = (min(length, count) + 1) // 2
         search.begin("bisecting the graph" if length > 1 else "removing nodes one at a time")
-        _sweep(search, length)
+        if count <= _MOST_TRIMMED:
+            _trim(search, length, refused)
+        _sweep(search, length, refused)
         if length == 1 and len(search.piece.nodes) == count:
             break
     piece = search.piece
@@ -49,52 +63,65 @@ def bisect(search: Search) -> None:
         search.first((partial(cut, piece, [i], f) for i in positions for f in _FOLDS), smaller=True)
 
 
-def bypass(search: Search) -> None:
-    """Drop nodes that only connect two that matter, and connect those directly."""
-    while 2 < len(search.piece.nodes) <= _FEW:
-        piece = search.piece
-        recipes = (partial(_bypassed, piece, index) for index in range(len(piece.nodes)))
-        if not search.first(recipes, smaller=True):
+def _trim(search: Search, least: int, refused: set[_Move]) -> None:
+    """Take out single nodes that would take `least` nodes with them, the most first.
+
+    So each node that is needed costs one trial, and a small one, however far the graph extends.
+    """
+    while True:
+        offers = [o for o in _offers(search) if o.gain >= least and o.move not in refused]
+        offers.sort(key=lambda offer: -offer.gain)
+        taken = search.which((offer.recipe for offer in offers), smaller=True)
+        refused.update(offer.move for offer in offers[:taken])
+        if taken is None:
             return
 
 
-def _sweep(search: Search, length: int) -> None:
+def _offers(search: Search) -> Iterator[_Offer]:
+    piece, anchor = search.piece, _anchor(search)
+    attachment, sources = Attachment(piece, anchor), stand_ins(piece.model.graph)
+    for position, node in enumerate(piece.nodes):
+        if position in attachment.nodes and position != anchor:
+            lost = attachment.lost_without({position})
+            yield _Offer(("cut", _name(node)), len(lost), partial(_without, piece, lost))
+        if source := sources.get(position):
+            lost = attachment.lost_bypassing(position, piece.makers[source])
+            recipe = partial(bypassed, piece, position, source, lost)
+            yield _Offer(("bypass", _name(node)), len(lost), recipe)
+
+
+def _sweep(search: Search, length: int, refused: set[_Move]) -> None:
     """Try once to drop each run of so many nodes, the least likely to matter first."""
-    piece = search.piece
-    located = hints.located(piece, search.trial)
+    piece, anchor = search.piece, _anchor(search)
     # With no lead the end goes first, since what is left then needs no new inputs.
-    order = hints.nearest_first(piece, located[0]) if located else range(len(piece.nodes))
+    order = range(len(piece.nodes)) if anchor is None else hints.nearest_first(piece, anchor)
     names = [_name(piece.nodes[index]) for index in order]
+    names = [name for name in names if length == 1 or ("cut", name) not in refused]
     runs = [set(names[start : start + length]) for start in range(0, len(names), length)][::-1]
-    folds = _FOLDS if length == 1 else _FOLDS[:1]
-    while search.first(
-        (partial(_without, search.piece, run, fold) for run in runs for fold in folds), smaller=True
-    ):
-        left = set(map(_name, search.piece.nodes))
-        dropped = next((n for n, run in enumerate(runs) if run.isdisjoint(left)), 0)
-        runs = runs[dropped + 1 :]
+    # The last sweeps are the thorough ones: they try both folds, and drop nothing else.
+    tries = [(run, fold) for run in runs for fold in (_FOLDS if length == 1 else _FOLDS[:1])]
+    while tries:
+        piece = search.piece
+        attachment = Attachment(piece, _anchor(search) if length > 1 else None)
+        recipes = (partial(_without_run, piece, attachment, run, fold) for run, fold in tries)
+        if (taken := search.which(recipes, smaller=True)) is None:
+            return
+        tries = tries[taken + 1 :]
 
 
-def _name(node: NodeProto) -> tuple[str, ...]:
+def _anchor(search: Search) -> int | None:
+    return next(iter(hints.located(search.piece, search.trial)), None)
+
+
+def _name(node: NodeProto) -> _Name:
     """Positions change as nodes go, and their own names are optional."""
     return tuple(node.output)
 
 
-def _without(piece: Piece, names: set[tuple[str, ...]], fold: Fold) -> Piece:
-    return cut(piece, [i for i, node in enumerate(piece.nodes) if _name(node) not in names], fold)
+def _without_run(piece: Piece, attachment: Attachment, run: set[_Name], fold: Fold) -> Piece:
+    gone = {index for index, node in enumerate(piece.nodes) if _name(node) in run}
+    return _without(piece, attachment.lost_without(gone), fold)
 
 
-def _bypassed(piece: Piece, position: int) -> Piece:
-    node = piece.nodes[position]
-    made = node.output[0]
-    alike = (n for n in node.input if piece.types.get(n) == piece.types.get(made))
-    source = next((name for name in alike if name in piece.makers), None)
-    readers = piece.readers.get(made, ())
-    direct = all(made in piece.nodes[reader].input for reader in readers)
-    if not (source and readers and direct) or len(node.output) > 1 or made in piece.outputs:
-        raise UnfitError("its output can't be replaced by an input")
-    model = copy_of(piece.model)
-    del model.graph.node[position]
-    for other in model.graph.node:
-        other.input[:] = [source if name == made else name for name in other.input]
-    return rebuild(piece, model, piece.values.available(piece.inputs))
+def _without(piece: Piece, gone: set[int], fold: Fold = Fold.CONSTANTS) -> Piece:
+    return cut(piece, [index for index in range(len(piece.nodes)) if index not in gone], fold)

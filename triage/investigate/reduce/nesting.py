@@ -9,6 +9,7 @@ from onnx import GraphProto, NodeProto, ValueInfoProto, helper
 from runner.tasks.graphs import subgraphs
 from runner.tasks.tensors import Array
 from triage.investigate.reduce.bench import UnfitError
+from triage.investigate.reduce.bypassing import rewire, stand_ins
 from triage.investigate.reduce.cutting import rebuild
 from triage.investigate.reduce.graphs import (
     all_names,
@@ -42,6 +43,8 @@ def hollow(search: Search) -> None:
         spans = (range(start, start + length) for start in range(0, count, length or 1))
         if not search.first((partial(hollowed, piece, span) for span in spans), smaller=True):
             length //= 2
+    while search.first(_bypassings(search.piece), smaller=True):
+        pass
 
 
 def unwrappings(piece: Piece) -> Iterator[Recipe]:
@@ -114,6 +117,18 @@ def _bodies(graph: GraphProto) -> Iterator[GraphProto]:
         for body in subgraphs(node):
             yield from _bodies(body)
             yield body
+
+
+def _bypassings(piece: Piece) -> Iterator[Recipe]:
+    for number, body in enumerate(_bodies(piece.model.graph)):
+        for position, source in stand_ins(body).items():
+            yield partial(_bypassed, piece, number, position, source)
+
+
+def _bypassed(piece: Piece, body: int, position: int, source: str) -> Piece:
+    model = copy_of(piece.model)
+    rewire(list(_bodies(model.graph))[body], position, source)
+    return rebuild(piece, model, piece.values.available(piece.inputs))
 
 
 def hollowed(piece: Piece, span: range) -> Piece:

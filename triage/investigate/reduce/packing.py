@@ -9,7 +9,7 @@ from pathlib import Path
 from runner.tasks.tensors import Array
 from triage.investigate.reduce.bench import Bench
 from triage.investigate.reduce.case_files import CaseFiles
-from triage.investigate.reduce.commands import Command, commands_of
+from triage.investigate.reduce.commands import Command
 from triage.investigate.reduce.dispatch import DISPATCH, extract_dispatch
 from triage.investigate.reduce.folder import fill
 from triage.investigate.reduce.script import SCRIPT, run_script, script_text
@@ -29,10 +29,15 @@ class Packed:
 
 
 def pack(
-    case: CaseFiles, inputs: Mapping[str, Array], about: Sequence[str], bench: Bench, flaky: bool
+    case: CaseFiles,
+    commands: list[Command],
+    inputs: Mapping[str, Array],
+    about: Sequence[str],
+    bench: Bench,
+    flaky: bool,
 ) -> Packed:
     """If it is cancelled, the folder is still complete, but its script may not have been run."""
-    folder, commands = bench.new_folder() / "reproducer", commands_of(case)
+    folder = bench.new_folder() / "reproducer"
     folder.mkdir()
     packed = Packed(folder, commands, fill(folder, case, inputs))
     (folder / ERROR).write_text(case.result.evidence + "\n", encoding="utf-8")

@@ -18,14 +18,17 @@ from triage.investigate.reduce.baseline import reproduce
 from triage.investigate.reduce.bench import Bench, UnfitError
 from triage.investigate.reduce.blame import blame
 from triage.investigate.reduce.case_files import CaseFiles
+from triage.investigate.reduce.commands import commands_of
 from triage.investigate.reduce.folder import Index, check_destination, install, read_index
 from triage.investigate.reduce.packing import Packed, pack
 from triage.investigate.reduce.piece import Piece
 from triage.investigate.reduce.search import Search, is_same
+from triage.investigate.reduce.shortcut import shortcut
 from triage.investigate.reduce.strategy import reduce_model
+from triage.investigate.reduce.validity import faults
 from triage.investigate.reduce.values import Values
 from triage.investigate.trial import CancelledError, Trial, Trials
-from triage.text import plural
+from triage.text import one_line, plural
 
 REPRODUCERS = "reproducers"
 
@@ -119,6 +122,8 @@ class _Work:
         if search:
             self._piece, self._best = search.piece, CaseFiles(search.trial)
             self._trials = search.trials_run
+            if fault := next(iter(faults(search.piece.model).values()), None):
+                self._notes.append(f"the model breaks a rule of ONNX ({one_line(fault)})")
 
     def pack(self, trials: Trials) -> Packed:
         packed = self._pack()
@@ -204,15 +209,14 @@ class _Work:
     def _pack(self) -> Packed:
         nodes, before = self._sizes()
         self._lab.observer.advanced(self._trials, 0, f"{plural(nodes, 'node')}: running repro.sh")
-        settings = self._best.settings
-        route = settings.route
-        tools = settings.toolchain.versions(iree=route != "refback", torch_mlir=route != "iree")
+        tools = self._best.settings.versions()
         about = [
             classify(self._best.result).title,
             f"Reduced from {self._failure.case}: {nodes:,} of {plural(before, 'node')}.",
             f"Seen with {', '.join(f'{name} {version}' for name, version in tools.items())}.",
         ]
-        return pack(self._best, self._inputs(), about, self._bench, self._flaky)
+        commands = commands_of(self._best, without=shortcut(self._original.trial))
+        return pack(self._best, commands, self._inputs(), about, self._bench, self._flaky)
 
     def _inputs(self) -> dict[str, Array]:
         """A compile failure needs none, but with them the model can be run once it is fixed."""

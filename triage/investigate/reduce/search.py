@@ -19,18 +19,20 @@ from runner.tasks.tensors import Array
 from triage.investigate.batch import Observer
 from triage.investigate.reduce.bench import Bench, UnfitError
 from triage.investigate.reduce.piece import Piece
-from triage.investigate.reduce.survey import is_consistent
+from triage.investigate.reduce.shortcut import shortcut
+from triage.investigate.reduce.validity import faults
 from triage.investigate.subject import Subject
 from triage.investigate.trial import CancelledError, Pending, Trial, Trials
 from triage.text import plural
 
 Recipe = Callable[[], Piece]  # Raises `UnfitError` if it comes to nothing.
+Tried = tuple[int, Piece, Trial]  # First comes its recipe's position.
 
 FLAKY_TRIES = 3
 
 _POLL_SECONDS = 0.05
 # Stopping a trial restarts its worker's servers, which takes longer than a small compile.
-_WORTH_STOPPING = 100
+_WORTH_STOPPING = 50
 # A candidate can hang where the original didn't. It gets this many times the best one's time.
 _PATIENCE, _LEAST_PATIENCE = 10, 60.0
 _INNER_COSINE = 0.99
@@ -38,6 +40,7 @@ _INNER_COSINE = 0.99
 
 @dataclass(frozen=True)
 class _Candidate:
+    number: int
     piece: Piece
     folder: Path
     pending: Pending
@@ -71,9 +74,11 @@ class Search:
         stage = baseline.result.stage if baseline.result else None
         self.executes = STAGES.index(stage or "compile") > STAGES.index("compile")
         self.wrong_values = stage == "compare"
+        self.hits_limit = bool(baseline.result and baseline.result.limit)
+        self.shortcut = shortcut(baseline)
         self._subject = _for_candidates(baseline)
         self._trials, self._bench, self._observer = trials, bench, observer
-        self._consistent = is_consistent(piece.model)
+        self._faults = faults(piece.model).keys()
         self._tried: set[bytes] = set()
 
     @property
@@ -86,21 +91,31 @@ class Search:
 
     def first(self, recipes: Iterable[Recipe], *, smaller: bool = False) -> bool:
         """Adopt the first candidate that fails in the same way, if any does."""
+        return self.which(recipes, smaller=smaller) is not None
+
+    def which(self, recipes: Iterable[Recipe], *, smaller: bool = False) -> int | None:
+        """As `first`, but gives the position of the recipe that was adopted."""
         with closing(self.results(recipes, smaller=smaller)) as results:
-            for piece, trial in results:
+            for number, piece, trial in results:
                 if is_same(trial):
                     self._adopt(piece, trial)
-                    return True
-        return False
+                    return number
+        return None
+
+    def forgo_shortcut(self) -> bool:
+        """Compile to the end from now on. False if that is nothing new."""
+        taken, self.shortcut = self.shortcut, ()
+        self._tried.clear()
+        return bool(taken)
 
     def results(
         self, recipes: Iterable[Recipe], *, smaller: bool = False
-    ) -> Generator[tuple[Piece, Trial], None, None]:
+    ) -> Generator[Tried, None, None]:
         """Trials in order. The next ones run meanwhile, in case they are needed."""
         running: deque[_Candidate] = deque()
         try:
-            for recipe in recipes:
-                if candidate := self._start(recipe, smaller):
+            for number, recipe in enumerate(recipes):
+                if candidate := self._start(number, recipe, smaller):
                     running.append(candidate)
                 while running and (len(running) >= self._trials.jobs or running[0].pending.done()):
                     yield from self._finish(running.popleft())
@@ -112,7 +127,7 @@ class Search:
                 if candidate.piece.size > _WORTH_STOPPING or self._bench.stops():
                     candidate.pending.abandon()
 
-    def _start(self, recipe: Recipe, smaller: bool) -> _Candidate | None:
+    def _start(self, number: int, recipe: Recipe, smaller: bool) -> _Candidate | None:
         self._check_stop()
         try:
             piece = recipe()
@@ -120,7 +135,7 @@ class Search:
             if identity in self._tried or (smaller and piece.size >= self.piece.size):
                 return None
             self._tried.add(identity)
-            if self._consistent and not is_consistent(piece.model):
+            if faults(piece.model).keys() - self._faults:
                 return None
             inputs: dict[str, Array] = piece.values.require(piece.inputs) if self.executes else {}
         except UnfitError:
@@ -129,9 +144,9 @@ class Search:
         variant = self._subject.vary(model=piece.save(folder, inputs), options=self._time_limit())
         if not self.executes:  # Random inputs take longer to make than these, and none are read.
             zeros = dict.fromkeys(piece.inputs, InputSpec(value=0))
-            variant = variant.vary(options=Options(inputs=zeros))
+            variant = variant.vary(options=Options(inputs=zeros, compile_flags=self.shortcut))
         pending = self._trials.submit(variant, keep_files=True, afresh=self.flaky)
-        return _Candidate(piece, folder, pending)
+        return _Candidate(number, piece, folder, pending)
 
     def _time_limit(self) -> Options:
         best, limit = self.trial.result, self._bench.limits.seconds
@@ -141,12 +156,12 @@ class Search:
         patience = max(_PATIENCE * best.seconds, _LEAST_PATIENCE * crowding)
         return Options(timeout=min(limit, patience))
 
-    def _finish(self, candidate: _Candidate) -> Generator[tuple[Piece, Trial], None, None]:
+    def _finish(self, candidate: _Candidate) -> Generator[Tried, None, None]:
         trial = self._wait(candidate.pending)
         for _ in range(FLAKY_TRIES - 1 if self.flaky else 0):
             if not is_same(trial):
                 trial = self._wait(self._trials.submit(trial.variant, keep_files=True))
-        yield candidate.piece, trial
+        yield candidate.number, candidate.piece, trial
         # Not reached for the one that is adopted.
         for folder in filter(None, (candidate.folder, trial.folder)):
             shutil.rmtree(folder, ignore_errors=True)

@@ -58,6 +58,8 @@ def shrink_dimensions(search: Search) -> None:
     search.begin("shrinking dimensions")
     if search.first([partial(resized, search.piece, dict.fromkeys(sizes, _SMALLEST))]):
         return
+    if search.hits_limit:  # A size that only just hits it would not on another machine.
+        return
     for size in sizes:
         piece = search.piece
         ladder = [2**power for power in range(1, (size - 1).bit_length())]

@@ -14,14 +14,15 @@ _HEAVY_BYTES = 8 * 2**20
 def reduce_model(search: Search) -> None:
     """Leaves the result in `search`, where there is a best one at every moment."""
     _follow_evidence(search)
-    if not (search.adopted or _confirm_starting_point(search)):
-        return
+    while not (search.adopted or _confirm_starting_point(search)):
+        if not search.forgo_shortcut():
+            return
+        _follow_evidence(search)
     narrowing.bisect(search)
     while nesting.unwrap(search):
         _follow_evidence(search)
         narrowing.bisect(search)
     nesting.hollow(search)
-    narrowing.bypass(search)
     shrinking.drop_outputs(search)
     dynamic = search.piece
     shrinking.fix_shapes(search)

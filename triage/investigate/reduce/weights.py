@@ -1,10 +1,12 @@
 """Large tensors stay on disk, so that graphs are cheap to copy, check and compare."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import onnx
-from onnx import ModelProto, TensorProto, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from runner.manifest import MODEL
 from runner.tasks.tensors import Array
@@ -76,6 +78,23 @@ def save_whole(model: ModelProto, folder: Path) -> Path:
                 move_out(tensor, file, DATA_FILE)
     onnx.save_model(model, folder / MODEL)
     return folder / MODEL
+
+
+@contextmanager
+def as_inputs(model: ModelProto) -> Iterator[None]:
+    """onnx's own passes would look for the weights beside a model that has no folder."""
+    aside = {}
+    for index in reversed(range(len(model.graph.initializer))):
+        if is_large(model.graph.initializer[index]):
+            tensor = model.graph.initializer.pop(index)
+            aside[tensor.name] = tensor
+            value = helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
+            model.graph.input.append(value)
+    yield
+    for index in reversed(range(len(model.graph.input))):
+        if model.graph.input[index].name in aside:
+            del model.graph.input[index]
+    model.graph.initializer.extend(reversed(aside.values()))
 
 
 def _place(tensor: TensorProto) -> tuple[Path, int, int]:

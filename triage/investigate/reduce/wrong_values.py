@@ -34,23 +34,23 @@ def find_first_wrong_node(search: Search) -> bool:
 
 
 def _search_batches(search: Search, piece: Piece, batches: Sequence[list[int]], fold: Fold) -> bool:
-    owners: dict[Piece, tuple[int, list[int]]] = {}
+    owners: dict[int, list[int]] = {}
 
     def build(number: int) -> Piece:
-        isolated, positions = isolate(piece, batches[number], fold)
-        owners[isolated] = number, positions
+        isolated, owners[number] = isolate(piece, batches[number], fold)
         return isolated
 
     untested = 0
     with closing(search.results(partial(build, n) for n in range(len(batches)))) as results:
-        for isolated, trial in results:
-            number, positions = owners[isolated]
+        for number, _, trial in results:
             answered = is_same(trial) or trial.outcome == "passes"
             for unanswered in batches[untested : number + (not answered)]:
                 if _look_closer(search, piece, unanswered, fold):
                     return True
             untested = number + 1
-            suspects = dict.fromkeys(positions[n] for n in wrong_outputs(trial) if is_same(trial))
+            suspects = dict.fromkeys(
+                owners[number][n] for n in wrong_outputs(trial) if is_same(trial)
+            )
             if any(search.first([partial(cut, piece, [index], fold)]) for index in suspects):
                 return True
     return any(_look_closer(search, piece, batch, fold) for batch in batches[untested:])
