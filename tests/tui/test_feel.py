@@ -16,7 +16,7 @@ from triage.text import one_line
 from triage.tui import lines, mlir, reference
 from triage.tui.actions import editing
 from triage.tui.keys import KEYS
-from triage.tui.markdown import markdown_lines
+from triage.tui.markdown import diff_lines, markdown_lines
 from triage.tui.pages import PAGES
 
 ODD = "[/a] [s0] [#map] [@click=quit]"
@@ -73,7 +73,9 @@ async def test_a_fault_in_an_action_or_a_page_is_a_notice(workspace, monkeypatch
 
 async def test_the_palette_the_help_and_the_theme(workspace):
     async with opened(workspace, size=WIDE) as user:
-        await user.press("?", "G")
+        await user.press("?")
+        await user.sees("Decide Narrow and arrange", "/ filter as you type")
+        await user.press("G")
         await user.sees("a weak signature")
         await user.press("escape", "ctrl+p", ["theme"], "enter")
         assert user.board.get_style_at(20, 5).bgcolor.name == "#ffffff"
@@ -121,6 +123,23 @@ def test_mlir_is_highlighted():
     assert [tones[text] for text in ("%0", '"onnx.Abs"', "f32")] == ["value", "op", "type"]
 
 
+def test_only_the_message_of_a_cause_is_red():
+    spans = mlir.as_cause("""a.mlir:1:2: error: no 'x': %0 = "torch.foo"() : f32""")
+    assert spans[:2] == [("a.mlir:1:2: error: no 'x': ", "bad strong"), ("%0", "value")]
+
+
+def test_a_diff_marks_the_words_that_changed_and_signs_every_row():
+    rows = list(
+        diff_lines("--- a\n+++ b\n-| Abs | 12 | some models |\n+| Abs | 13 | some models |", 20)
+    )
+    assert [text for row in rows for text, tone in row if "changed" in tone] == ["12", "13"]
+    assert [lines.text_of(row)[0] for row in rows[2:]] == list("--++")
+
+
+def test_a_small_change_shows_in_a_sparkline():
+    assert lines.sparkline([0, 1, 50, 99, 100]) == "·▁▄▆▇"
+
+
 def test_the_manual_has_the_current_keys():
     manual = (ROOT / "docs/tui.md").read_text()
     assert reference.as_markdown() in manual, "run docs/make_screenshot.py"
@@ -130,7 +149,7 @@ def test_the_manual_has_the_current_keys():
 
 def test_opens_on_a_real_terminal_and_imports_nothing_heavy(workspace):
     write_snapshot(workspace, "night", RESULTS)
-    heavy = "{'onnx', 'iree', 'numpy', 'sklearn', 'github'}"
+    heavy = "{'onnx', 'iree', 'numpy', 'sklearn', 'github', 'triage.github.service'}"
     code = "import sys, triage.cli.main as m\ntry: m.main()\n"
     code += f"finally: sys.stderr.write('heavy:%s.' % sorted({heavy} & set(sys.modules)))"
     ours, theirs = os.openpty()
@@ -138,7 +157,7 @@ def test_opens_on_a_real_terminal_and_imports_nothing_heavy(workspace):
     with subprocess.Popen([sys.executable, "-c", code], cwd=workspace.root, **ends) as child:
         os.close(theirs)
         seen = b""
-        for wanted, key in ((b"onnx.Resize", b"q"), (b"].", b"")):
+        for wanted, key in ((b"onnx.Resize", b"?"), (b"Decide", b"qq"), (b"].", b"")):
             while wanted not in seen:
                 seen += os.read(ours, 65536)
             os.write(ours, key)

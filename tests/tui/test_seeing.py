@@ -21,6 +21,12 @@ async def test_shows_the_funnel_the_buckets_their_cases_and_the_cause(workspace,
         await user.sees("▌ lstm_b", "esc back")
         await user.press("]", "F")
         await user.sees(LSTM, "grouped by signature")
+        assert "1 Buckets" not in user.screen
+        await user.press("escape", "F", "5", "/", ["lstm"], "enter")
+        await user.sees("2 of 12 cases")
+        assert "Findings" not in user.screen
+        await user.press("]")
+        await user.sees("Findings Suggest Commands")
 
 
 async def test_shows_the_ir_around_the_cause(workspace):
@@ -34,12 +40,24 @@ async def test_shows_the_ir_around_the_cause(workspace):
         await user.sees("┃ %4 = op_on_line_4")
 
 
+async def test_titles_are_shortened_all_alike_and_a_move_shows_where_it_led(workspace):
+    write_snapshot(workspace, "before", [*broken("If", "a"), *broken("Long" * 15, "b")])
+    async with opened(workspace, [*broken("If", "a"), *broken("Abs", "b")]) as user:
+        await user.sees("failed to legalize onnx.If")
+        await user.press("3")
+        await user.sees("moved legalize onnx.Abs ← legalize onnx.Long")
+        await user.press("1", "S", ["before"], "enter")
+        await user.sees("compile legalize onnx.If", "compile legalize onnx.Long")
+
+
 async def test_changes_trends_issue_states_and_history(workspace):
     three_nights(workspace)
     async with opened(workspace, None, WIDE) as user:
         await user.sees("since day1", "import 16 -1 → compile 10 -2", "pass 10 -2")
         await user.sees("3 +1 ▅▅▇ compile", "no Resize ada #1 open", "grace #2 closed")
-        await user.sees("1 back ▇·▇", "1 new ··▇", "resize_a since 01-01", "resize_c new")
+        await user.sees(
+            "1 ─── compile", "1 back ▇·▇", "1 new ··▇", "resize_a since 01-01", "resize_c new"
+        )
         await user.press("/", ["gru"], "enter", "]", "]")
         await user.sees("✗✓✗", "last good day1 · 2026-01-02 · IREE 3.13.0", "3.13.0 → 3.14.0")
 
@@ -122,7 +140,7 @@ async def test_sorts_by_key_and_mouse_and_groups(workspace):
         assert user.rows[:3] == [GRU, LSTM, RESIZE]
         await user.press("=", ["stage"], "enter")
         assert user.rows == ["compile", GRU, LSTM, RESIZE, "run", CRASH]
-        await user.sees("▾ compile 3 buckets, 9 cases")
+        await user.sees("▾ compile 3 buckets, 9 failures")
 
 
 async def test_the_filter_completes_and_its_letters_are_not_commands(workspace):
@@ -132,7 +150,7 @@ async def test_the_filter_completes_and_its_letters_are_not_commands(workspace):
         await user.press("ctrl+u", ["o"])
         await user.sees("tab op: owner:")
         await user.press("tab", "r", "tab", [" mo"], "tab", ["cu"], "tab", "enter")
-        assert user.board.filter.input.value == "op:resize mode=cubic"
+        assert user.board.filter.input.value == "op:Resize mode=cubic"
         await user.sees("1 of 4 buckets · 2 failures")
         assert [r.case for r in user.board.cases.rows] == ["resize_cubic_a", "resize_cubic_b"]
         await user.press("/", [" qz"], "enter", "a")
@@ -157,6 +175,15 @@ async def test_a_long_list_scrolls_and_the_mouse_reaches_everything(workspace):
         await user.sees("60 cases")
         await user.click("? help")
         await user.sees("Decide")
+        await user.press("escape", "1", "=")
+        await user.pilot.click(offset=(0, 0))
+        assert user.app.screen is user.board
+        await user.press("=")
+        await user.click("▌ stage")
+        await user.sees("▾ compile")
+        await user.click("esc none")
+        await user.click("/ filter")
+        await user.sees("esc clear")
 
 
 async def test_a_run_fills_in_live_from_an_empty_workspace(workspace):

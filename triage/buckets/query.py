@@ -134,7 +134,7 @@ class Selector:
         elif mark == "=" or field in FIELDS:
             values = self._values_of(field)
             if field == "op":
-                start = op_key(start)
+                start, values = op_key(start), {self._op_names.get(v, v) for v in values}
             options = [f'"{v}"' if " " in v else v or "none" for v in values]
             options = [v for v in options if v != "none" or mark == ":"]
         else:
@@ -148,6 +148,12 @@ class Selector:
     def _facet_names(self) -> list[str]:
         names = {name for b in self.buckets for f in b.failures[:20] for name in f.facets}
         return sorted(set(map(short_name, names)) - {"op"})
+
+    @cached_property
+    def _op_names(self) -> dict[str, str]:
+        """As people write them: `Resize`, for the key `resize`."""
+        pairs = {f.ops for bucket in self.buckets for f in bucket.failures}
+        return {op_key(op): op.removeprefix("onnx.") for ops in pairs for op in ops}
 
     def _narrower(self, term: Term) -> _Narrower:
         negated, field = term.negated, term.field

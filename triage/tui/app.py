@@ -31,9 +31,7 @@ T = TypeVar("T")
 class TriageApp(OrderedKeysApp):
     CSS_PATH = "triage.tcss"
     TITLE = "triage"
-    ENABLE_COMMAND_PALETTE = False  # There is one that knows the keys; see `actions.moving`.
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012 - as Textual types it.
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (44, "-tall")]  # noqa: RUF012
+    ENABLE_COMMAND_PALETTE = False  # There is one that knows the keys; see `actions.helping`.
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(self, session: Session, when_read: Callable[[], None] = lambda: None) -> None:
@@ -44,7 +42,9 @@ class TriageApp(OrderedKeysApp):
             self._filters[:] = [NoColor()]  # Textual's own answer is shades of grey.
         for one in theme.themes():
             self.register_theme(one)
-        self.theme = theme.first_theme(session.workspace)
+        # Assigning the theme would have every stylesheet parsed a second time.
+        self.set_reactive(TriageApp.theme, theme.first_theme(session.workspace))
+        self.stylesheet.set_variables(self.get_css_variables())
         self.session = session
         self.questions = Questions(session.workspace, self._answered)
         self.jobs = Jobs(lambda job: self.soon(lambda: self._job_ended(job)))

@@ -22,6 +22,7 @@ class Column(Generic[T]):
     right: bool = False
     key: Callable[[T], Any] | None = None  # To sort by, if not the text. The first comes on top.
     spare: int = 0  # Where room is short the highest goes first, and 0 stays.
+    terse_below: int = 0  # In less width, all its titles lose their "failed to", and line up.
 
     def span(self, row: T) -> Span:
         cell = self.cell(row)
@@ -35,6 +36,8 @@ class Column(Generic[T]):
 
     def padded(self, text: str) -> str:
         width = self.width or 0
+        if width < self.terse_below:
+            text = text.replace("failed to legalize", "legalize")
         text = clip(one_line(text), width)
         padding = " " * (width - width_of(text))
         return padding + text if self.right else text + padding

@@ -65,23 +65,33 @@ def heading(title: str) -> list[Line]:
     return [BLANK, [(title, "heading")]]
 
 
-def fields(pairs: Iterable[tuple[str, str]], width: int) -> Iterator[Line]:
+def side_by_side(parts: Iterable[Line], widths: Iterable[int]) -> Line:
+    padded = (
+        (*part, (" " * (width - cells_of(part)), ""))
+        for part, width in zip(parts, widths, strict=True)
+    )
+    return [span for part in padded for span in part]
+
+
+def fields(pairs: Iterable[tuple[str, str]], width: int, tone: str = "quiet") -> Iterator[Line]:
     """Labels with their values beside them. Empty values are left out."""
     shown = [(one_line(label), value) for label, value in pairs if value]
-    indent = max((width_of(label) for label, _ in shown if width_of(label) < width // 3), default=0)
+    indent = max(
+        (width_of(label) for label, _ in shown if width_of(label) < width * 2 // 5), default=0
+    )
     for label, value in shown:
         if width_of(label) > indent:
-            yield from wrapped(label, width, "quiet")
+            yield from wrapped(label, width, tone)
             label = ""
         for row in wrapped(value, width - indent - 2):
-            yield [(label + " " * (indent + 2 - width_of(label)), "quiet"), *row]
+            yield [(label + " " * (indent + 2 - width_of(label)), tone), *row]
             label = ""
 
 
 def sparkline(counts: Sequence[int]) -> str:
-    """From zero up, so that a small change looks small. A run without any is a dot."""
+    """From zero up, so that a small change looks small, but shows. A run without any is a dot."""
     top = max(counts, default=0)
-    return "".join(_BARS[(count * 7 - 1) // top] if count else "·" for count in counts)
+    return "".join(_BARS[min((n * 7 - 1) // top, 6 - (n < top))] if n else "·" for n in counts)
 
 
 def bar(share: float, width: int) -> str:

@@ -3,24 +3,42 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from triage.text import fit_widths, one_line
 from triage.tui import mlir
-from triage.tui.lines import BLANK, Line, Span, cells_of, folded, plain_lines, text_of, wrapped
+from triage.tui.lines import BLANK, Line, Span, folded, plain_lines, side_by_side, text_of, wrapped
 
 _INLINE_TONES = {"strong": "strong", "em": "", "link": "op", "s": "quiet"}
 _DIFF_TONES = {"+++": "strong", "---": "strong", "@@": "op", "+": "good", "-": "bad"}
+_WORDS = re.compile(r"\w+|\W")
 _BREAK: Span = ("\n", "")
-_MOST_ROWS_IN_A_CELL = 8
+_MOST_ROWS_IN_A_CELL = 3  # GitHub folds the long lists too; the diff has them whole.
 
 
 def diff_lines(text: str, width: int) -> Iterator[Line]:
-    for line in plain_lines(text):
-        tone = next((tone for start, tone in _DIFF_TONES.items() if line.startswith(start)), "")
-        yield from folded([(line, tone)], width)
+    """A row of a table can fill the screen, so the words that differ are marked."""
+    for is_change, run in groupby(plain_lines(text), _is_change):
+        lines = list(run)
+        if not is_change:
+            for line in lines:
+                tone = next((t for start, t in _DIFF_TONES.items() if line.startswith(start)), "")
+                yield from folded([(line, tone)], width)
+            continue
+        old, new = ([_WORDS.findall(x[1:]) for x in lines if x[0] == sign] for sign in "-+")
+        for sign, ours, theirs in (("-", old, new), ("+", new, old)):
+            tone = _DIFF_TONES[sign]
+            for words, others in zip(ours, theirs if len(old) == len(new) else ours, strict=True):
+                same = set(others)
+                spans = [(word, tone if word in same else f"{tone} changed") for word in words]
+                yield from ([(sign, tone), *row] for row in folded(spans, width - 1))
+
+
+def _is_change(line: str) -> bool:
+    return line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))
 
 
 def markdown_lines(text: str, width: int) -> list[Line]:
@@ -108,10 +126,6 @@ def _table(node: SyntaxTreeNode, width: int) -> Iterator[Line]:
         cells = [_rows(c, w, _MOST_ROWS_IN_A_CELL) for c, w in zip(row, widths, strict=True)]
         for y in range(max(map(len, cells))):
             parts = (cell[y] if y < len(cell) else BLANK for cell in cells)
-            yield [
-                span
-                for part, room in zip(parts, widths, strict=True)
-                for span in (*part, (" " * (room + 2 - cells_of(part)), ""))
-            ]
+            yield side_by_side(parts, (room + 2 for room in widths))
         if number == 0:
             yield [("─" * min(sum(widths) + 2 * len(widths) - 2, width), "rule")]

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
         |(?:\b|(?<=[\d?]x))(?:[su]?i\d+|b?f(?:16|32|64)|f[48]E\w+)\b)""",
     re.VERBOSE,
 )
+_QUOTED_OP = re.compile(r'(?<=: )(?:%[\w:]+ = |"[\w.]+"\()')
 _POSITION = re.compile(r"([\w.-]{1,80}\.mlir)\"?:(\d{1,9}):\d+")
 _MOST_BYTES = 4 * 2**20  # Read on a key press. Weights come last, so this reaches most ops.
 _LONGEST_LINE = 2000
@@ -31,6 +32,12 @@ def highlighted(text: str) -> list[Span]:
         spans += [(text[at : found.start()], ""), (found[0], found.lastgroup or "")]
         at = found.end()
     return [span for span in (*spans, (text[at:], "")) if span[0]]
+
+
+def as_cause(text: str) -> list[Span]:
+    """The message stands out, and the op that MLIR appends to it reads as IR."""
+    at = found.start() if (found := _QUOTED_OP.search(text)) else len(text)
+    return [(text[:at], "bad strong"), *highlighted(text[at:])]
 
 
 def position_in(line: str) -> tuple[str, int] | None:

@@ -4,21 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
-from textual.keys import key_to_character
 
 from triage.tui.keys import SECTIONS
 from triage.tui.screens.log import LogScreen
 from triage.tui.screens.plan import PlanScreen
-from triage.tui.widgets.canvas import MOVEMENT
-
-_NAMES = {
-    "plus": "+",
-    "minus": "-",
-    "escape": "esc",
-    "space": "space",
-    "tab": "tab",
-    "enter": "enter",
-}
+from triage.tui.widgets.canvas import Pane
 
 
 class Entry(NamedTuple):
@@ -28,13 +18,13 @@ class Entry(NamedTuple):
 
 
 def key_names(keys: str) -> list[str]:
-    return [_NAMES.get(key) or key_to_character(key) or key for key in keys.split(",")]
+    return keys.replace("escape", "esc").split(",")
 
 
 def sections() -> Iterator[tuple[str, list[Entry]]]:
     for title, keys in SECTIONS.items():
         yield title, [Entry(key_names(key.keys), key.meaning, key.command) for key in keys]
-    yield "In any pane", _entries(MOVEMENT)
+    yield "In any pane", _entries(Pane.BINDINGS)
     yield "In a log", _entries(LogScreen.BINDINGS)
     yield "In a preview for GitHub", _entries(PlanScreen.BINDINGS)
 

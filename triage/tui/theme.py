@@ -29,17 +29,17 @@ _TONES = {
     "strong": "bold",
     "heading": "bold {primary}",
     "key": "bold {primary}",
-    "tab": "bold reverse {primary}",
     "cursor": "on {cursor}",
     "resting": "on {resting}",
     "match": "bold reverse {warn}",
+    "changed": "bold reverse",
     "op": "{primary}",
     "value": "{accent}",
     "string": "{good}",
 } | {name: f"{{{name}}}" for name in ("quiet", "rule", "accent", "good", "bad", "warn", "type")}
 _WITHOUT_COLOUR = {
     **dict.fromkeys(("strong", "heading", "key", "bad", "warn"), "bold"),
-    **dict.fromkeys(("tab", "cursor", "match"), "reverse"),
+    **dict.fromkeys(("changed", "cursor", "match"), "reverse"),
     "rule": "dim",
 }
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from runner.errors import InputError, TriageError
 from runner.results import Result
 from triage.text import plural
+from triage.tui.actions.moving import open_snapshot
 from triage.tui.actions.targets import about, buckets_of, case_of, scene_of
 from triage.tui.jobs import Job
 from triage.tui.lines import wrapped
@@ -71,7 +72,6 @@ def cancel(board: "BoardScreen") -> None:
 
 
 def show_jobs(board: "BoardScreen") -> None:
-    from triage.tui.actions.moving import open_snapshot
     from triage.tui.screens.jobs import JobsScreen
 
     if not board.triage.jobs.all:

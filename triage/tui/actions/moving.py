@@ -7,6 +7,7 @@ from triage.buckets.board import describe_run
 from triage.snapshots import Snapshot, latest_whole
 from triage.text import plural
 from triage.tui import theme
+from triage.tui.actions.opening import open_log
 from triage.tui.actions.targets import Action, scene_of
 from triage.tui.lines import wrapped
 from triage.tui.pages import PAGES
@@ -27,9 +28,8 @@ def show_view(number: int) -> Action:
             board.page = "Error"
         board.set_class(not board.view.SHOWS_CASES, "-no-cases")
         board.set_class(isinstance(board.view, OwnersView), "-overview")
-        board.remove_class("-zoomed")
         board.filter.set(board.view.filter)
-        board.set_focus(board.table)
+        board.go_to(board.table)
         board.show_list(stay=False)
 
     return show
@@ -38,6 +38,8 @@ def show_view(number: int) -> Action:
 def show_page(name: str) -> Action:
     def show(board: "BoardScreen") -> None:
         board.page = name
+        if board.zoomed is board.table:
+            board.zoom(None)
         board.show_detail()
         board.show_tabs()
 
@@ -51,20 +53,20 @@ def turn_page(step: int) -> Action:
 
 def next_pane(step: int) -> Action:
     def move(board: "BoardScreen") -> None:
-        board.remove_class("-zoomed")
+        board.zoom(None)
         (board.focus_next if step > 0 else board.focus_previous)()
 
     return move
 
 
 def zoom(board: "BoardScreen") -> None:
-    board.toggle_class("-zoomed")
-    board.set_focus(board.detail if board.has_class("-zoomed") else board.table)
+    """From the cases it is their detail that needs the room."""
+    pane = board.table if board.focused is board.table else board.detail
+    board.zoom(None if board.zoomed else pane)
+    board.set_focus(pane)
 
 
 def descend(board: "BoardScreen") -> None:
-    from triage.tui.actions.opening import open_log
-
     row, view = board.table.current, board.view
     if row is None:
         raise TriageError("The list is empty.")
@@ -77,7 +79,7 @@ def descend(board: "BoardScreen") -> None:
         board.views[0].filter, board.views[0].cursor = f"owner:{row.key} {view.filter}", None
         show_view(0)(board)
     elif view.SHOWS_CASES:
-        board.set_focus(board.cases)
+        board.go_to(board.cases)
     else:
         open_log(board)
 
@@ -85,17 +87,18 @@ def descend(board: "BoardScreen") -> None:
 def back(board: "BoardScreen") -> None:
     board.app.clear_notifications()
     if board.focused is not board.table:
-        board.remove_class("-zoomed")
-        board.set_focus(board.table)
+        board.go_to(board.table)
     elif board.marked:
         board.marked.clear()
         board.show_marks()
-    else:
+    elif board.view.filter:
         board.filter.set("")
+    else:
+        board.zoom(None)
 
 
 def start_filter(board: "BoardScreen") -> None:
-    board.remove_class("-zoomed")
+    board.go_to(board.table)
     board.filter.open()
 
 

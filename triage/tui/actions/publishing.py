@@ -3,9 +3,7 @@
 from typing import TYPE_CHECKING
 
 from runner.errors import TriageError
-from triage import issue_map
 from triage.buckets import Bucket
-from triage.github.access import NO_TOKEN
 from triage.issue_map.names import parse_repo
 from triage.tui.actions.editing import known_repos
 from triage.tui.actions.targets import about, one_bucket, scene_of
@@ -14,27 +12,19 @@ from triage.tui.screens.dialogs import Prompt
 from triage.tui.widgets.entry import words_from
 
 if TYPE_CHECKING:
+    from triage.tui.previews import Preview
     from triage.tui.screens.board import BoardScreen
-
-_NO_TOKEN = f"only a preview, as there is {NO_TOKEN.partition('. ')[0]}."
-_NO_TRACKER = "only a preview. `triage track OWNER/REPO#N` gives it an issue."
 
 
 def sync(board: "BoardScreen") -> None:
-    from triage.github import service
-    from triage.tui.screens.plan import PlanScreen, Preview
+    from triage.tui.screens.plan import PlanScreen
 
     workspace, snapshot = board.triage.session.workspace, scene_of(board).board.snapshot
 
-    def make(report: Report) -> Preview:
-        decisions = issue_map.load(workspace)
-        wanted = decisions.trackers or any(bucket.issues for bucket in decisions.buckets)
-        if wanted and (client := service.connect(report)):
-            return Preview(service.plan_sync(workspace, client), client)
-        obstacle = _NO_TOKEN if wanted else _NO_TRACKER
-        # A tracker names its suite. Without one, show the run that is being looked at.
-        options = service.SyncOptions(None if decisions.trackers else snapshot.id)
-        return Preview(service.Plan(), None, obstacle, service.preview_markdown(workspace, options))
+    def make(report: Report) -> "Preview":
+        from triage.tui import previews
+
+        return previews.of_sync(workspace, snapshot, report)
 
     board.app.push_screen(PlanScreen(board.triage, "Sync", make))
 
@@ -57,14 +47,13 @@ def file(board: "BoardScreen") -> None:
 
 
 def _draft(board: "BoardScreen", bucket: Bucket, repo: str) -> None:
-    from triage.github import service
-    from triage.tui.screens.plan import PlanScreen, Preview
+    from triage.tui.screens.plan import PlanScreen
 
     workspace, snapshot = board.triage.session.workspace, scene_of(board).board.snapshot
 
-    def make(report: Report) -> Preview:
-        client = service.connect(report)
-        plan = service.plan_filing(workspace, client, snapshot, bucket, repo=repo)
-        return Preview(plan, client, "" if client else _NO_TOKEN)
+    def make(report: Report) -> "Preview":
+        from triage.tui import previews
+
+        return previews.of_filing(workspace, snapshot, bucket, repo, report)
 
     board.app.push_screen(PlanScreen(board.triage, f"New issue in {repo}", make))

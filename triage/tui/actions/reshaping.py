@@ -13,10 +13,11 @@ from triage.issue_map import Edit, edits
 from triage.text import plural, some
 from triage.tui.actions import moving
 from triage.tui.actions.editing import save
-from triage.tui.actions.targets import Action, about, buckets_of, one_bucket, scene_of, tally
+from triage.tui.actions.targets import Action, about, buckets_of, one_bucket, scene_of
 from triage.tui.lines import BLANK, Line, fields, wrapped
 from triage.tui.pages.bucket import suggestions_for
 from triage.tui.screens.dialogs import Choice, Confirm, Picker, Prompt
+from triage.tui.views.view import tally
 
 if TYPE_CHECKING:
     from triage.suggestions import Suggestion

@@ -10,6 +10,7 @@ from triage.text import plural
 from triage.tui.lines import Line, fitted, wrapped
 from triage.tui.pages.subject import Subject
 from triage.tui.scene import Scene
+from triage.tui.views.view import tally
 
 if TYPE_CHECKING:
     from triage.tui.screens.board import BoardScreen
@@ -49,11 +50,6 @@ def case_of(board: "BoardScreen") -> tuple[Subject, Result]:
     if not (subject and subject.result):
         raise TriageError("No case is selected.")
     return subject, subject.result
-
-
-def tally(buckets: Sequence[Bucket]) -> str:
-    failures = sum(bucket.count for bucket in buckets)
-    return f"{plural(len(buckets), 'bucket')}, {plural(failures, 'failure')}"
 
 
 def about(buckets: Sequence[Bucket]) -> Callable[[int], list[Line]]:

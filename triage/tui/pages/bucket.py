@@ -14,6 +14,7 @@ from triage.tui.lines import BLANK, Line, fields, fitted, folded, heading, plain
 from triage.tui.pages.subject import Subject
 from triage.tui.scene import Scene
 from triage.tui.views.suggestions import NO_SUGGESTIONS, THINKING, still_open
+from triage.tui.views.view import tally
 
 if TYPE_CHECKING:
     from triage.suggestions import Suggestion
@@ -140,9 +141,7 @@ def _suggestion_fields(suggestion: "Suggestion") -> list[tuple[str, str]]:
 
 
 def _overview(label: str, buckets: Sequence[Bucket], width: int) -> Iterator[Line]:
-    failures = sum(bucket.count for bucket in buckets)
-    counts = f"  {plural(len(buckets), 'bucket')}, {plural(failures, 'failure')}"
-    yield fitted([(label, "strong"), (counts, "quiet")], width)
+    yield fitted([(label, "strong"), (f"  {tally(buckets)}", "quiet")], width)
     digits = len(str(max((bucket.count for bucket in buckets), default=0)))
     for bucket in buckets:
         issues = (f"  {describe.short_issues(bucket)}", "accent")

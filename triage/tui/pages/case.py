@@ -7,7 +7,7 @@ from textual.geometry import Size
 
 from runner.results import Result
 from triage.buckets import describe
-from triage.text import one_line, plural
+from triage.text import clip, one_line, plural
 from triage.tui import mlir
 from triage.tui.lines import BLANK, Line, fields, folded, heading, plain_lines, wrapped
 from triage.tui.pages.bucket import bucket_page
@@ -23,22 +23,26 @@ def error_page(subject: Subject, size: Size) -> Iterator[Line]:
         yield from bucket_page(subject, size)
         return
     failure, change = subject.failure, subject.change
-    yield from wrapped(one_line(result.case), size.width, "strong", most=2)
+    roomy, name = size.height >= _ROOMY_HEIGHT, one_line(result.case)
+    yield from wrapped(name if roomy else clip(name, size.width), size.width, "strong", most=2)
     if change:
         pairs = [("was", outcome_text(change.old)), ("now", outcome_text(change.new))]
         yield from fields([*pairs, ("note", change.note)], size.width)
-    elif size.height >= _ROOMY_HEIGHT or not (failure and result.evidence.strip()):
+    elif roomy or not (failure and result.evidence.strip()):
         yield from wrapped(describe.outcome(result), size.width, "quiet")
     if failure:
-        yield from [BLANK] * (size.height >= _ROOMY_HEIGHT)
-        yield from _evidence(result, failure.signature.line, size)
-        yield from _ir(subject, size)
+        ir = list(_ir(subject, size))
+        if "blamed" in failure.signature.facets:  # Or the bucket's title comes from nowhere.
+            yield from wrapped(failure.signature.why, size.width, "warn", most=2)
+        yield from [BLANK] * roomy
+        yield from _evidence(result, failure.signature.line, size, alone=not ir)
+        yield from ir
         if failure.signature.advice:
             yield from heading("Advice")
             yield from wrapped(failure.signature.advice, size.width)
     elif change and change.old and change.old.signature:
         yield from heading("The error it had")
-        yield from _evidence(change.old.result, change.old.signature.line, size)
+        yield from _evidence(change.old.result, change.old.signature.line, size, alone=True)
     else:
         yield from fields(
             [("reason", result.reason), ("through", ", ".join(result.passed))], size.width
@@ -61,25 +65,32 @@ def commands_page(subject: Subject, size: Size) -> Iterator[Line]:
         yield from wrapped(command, size.width)
 
 
-def _evidence(result: Result, cause: int | None, size: Size) -> Iterator[Line]:
+def _evidence(result: Result, cause: int | None, size: Size, *, alone: bool) -> Iterator[Line]:
+    """The cause and the lines about it: more of them if no IR is to follow."""
     if not result.evidence.strip():
         yield [("There is no error text.", "quiet")]
         return
-    lines = result.evidence.rstrip().split("\n")
-    first = max((cause or 0) - size.height // 12, 0)
-    shown = lines[first : (cause or 0) + max(size.height // 4, 4) + 1]
-    for number, line in enumerate(shown, first):
+    lines, at = result.evidence.rstrip().split("\n"), cause or 0
+    after, rows = (
+        max(size.height // (2 if alone else 4), 4),
+        1 + size.height // (16 if alone else 24),
+    )
+    shown = range(len(lines))[max(at - size.height // 12, 0) : at + after + 1]
+    for number in shown:
         # MLIR repeats a whole op on each line, so only the cause is worth many rows.
-        is_cause = number == cause
-        most = max(size.height // 4, 4) if is_cause else 1 + size.height // 24
-        if number + 1 < len(lines) and lines[number + 1].strip() == "^" and not is_cause:
-            most = 1  # The caret must stand under its own row.
-        text = plain_lines(line[: (most + 1) * size.width].rstrip())[0]
-        spans = [(text, "bad strong")] if is_cause else mlir.highlighted(text)
-        for row in folded(spans, size.width - 2, most):
-            yield [("┃ ", "bad") if is_cause else ("  ", ""), *row]
+        if number == cause:
+            yield from _quoted(lines[number], size.width, max(size.height // 4, 4), cause=True)
+        else:
+            above_caret = "".join(lines[number + 1 : number + 2]).strip() == "^"
+            yield from _quoted(lines[number], size.width, 1 if above_caret else rows)
     if more := len(lines) - len(shown):
         yield [(f"  {plural(more, 'more line')}; o opens the log", "quiet")]
+
+
+def _quoted(line: str, width: int, most: int, *, cause: bool = False) -> Iterator[Line]:
+    text = plain_lines(line[: (most + 1) * width].rstrip())[0]
+    for row in folded(mlir.as_cause(text) if cause else mlir.highlighted(text), width - 2, most):
+        yield [("┃ " if cause else "  ", "bad"), *row]
 
 
 def place_in_ir(subject: Subject) -> tuple[Path, int] | None:

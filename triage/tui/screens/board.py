@@ -28,7 +28,7 @@ from triage.tui.views.changes import ChangesView
 from triage.tui.views.owners import OwnersView
 from triage.tui.views.suggestions import SuggestionsView
 from triage.tui.views.view import Listing, Row, View
-from triage.tui.widgets.canvas import Banner, Pager
+from triage.tui.widgets.canvas import Banner, Pager, Pane
 from triage.tui.widgets.cases import CaseTable
 from triage.tui.widgets.entry import FilterBar
 from triage.tui.widgets.header import header_lines, job_lines
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
 T = TypeVar("T")
+
+_WIDE, _TALL = 150, 44
 
 
 class BoardScreen(Screen[None]):
@@ -65,6 +67,7 @@ class BoardScreen(Screen[None]):
         self.cases = CaseTable()
         self.detail, self.about = Pager(id="detail"), Pager(id="about")
         self.filter = FilterBar()
+        self.zoomed: Pane | None = None
         self._asking = False
         self._place: object = None  # What the detail pane is about.
         self._connect()
@@ -84,6 +87,7 @@ class BoardScreen(Screen[None]):
         )
 
     def compose(self) -> ComposeResult:
+        self._fit()
         yield self.header
         with Container(id="panes"):
             yield self.table
@@ -94,18 +98,20 @@ class BoardScreen(Screen[None]):
     def on_mount(self) -> None:
         with self.triage.guard():
             self.show_session()
-        self.call_after_refresh(self._painted)
-
-    def _painted(self) -> None:
-        self.triage.begin()
-        self.show_tabs()
+        self.call_after_refresh(self.triage.begin)
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.show_tabs)
+        self._fit()
+
+    def _fit(self) -> None:
+        """Textual's own breakpoints apply only after a first layout, which would be wasted."""
+        width, height = self.app.size
+        self.update_classes(
+            {"-narrow": width < _WIDE, "-wide": width >= _WIDE, "-tall": height >= _TALL}
+        )
 
     def on_descendant_focus(self) -> None:
         self.show_detail()
-        self.call_after_refresh(self.show_tabs)
 
     def action_do(self, number: int) -> None:
         self.perform(KEYS[number].action)
@@ -131,6 +137,15 @@ class BoardScreen(Screen[None]):
                     self.view.cursor = None  # The best match is at the top.
                 self.show_list(stay=False)
             self.show_hints()
+
+    def zoom(self, pane: Pane | None) -> None:
+        self.zoomed = pane
+        self.update_classes({"-only-list": pane is self.table, "-only-detail": pane is self.detail})
+
+    def go_to(self, pane: Pane) -> None:
+        if self.zoomed is not pane:
+            self.zoom(None)
+        self.set_focus(pane)
 
     def perform(self, action: Callable[["BoardScreen"], object]) -> None:
         with self.triage.guard():

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input
@@ -18,7 +18,7 @@ from triage.tui.background import explain
 from triage.tui.columns import Column
 from triage.tui.lines import Line, fitted, wrapped
 from triage.tui.widgets.canvas import Banner, Pager
-from triage.tui.widgets.entry import Completer, Entry
+from triage.tui.widgets.entry import Completer, Entry, Field
 from triage.tui.widgets.key_bar import Hint, KeyBar
 from triage.tui.widgets.table import Table
 
@@ -31,6 +31,7 @@ class Dialog(ModalScreen[T | None], Generic[T]):
     """Ends with None if it is cancelled."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
+    WIDTH = 92  # At most.
 
     def __init__(self, title: str, parts: Sequence[Widget], hints: Sequence[Hint]) -> None:
         super().__init__()
@@ -39,13 +40,21 @@ class Dialog(ModalScreen[T | None], Generic[T]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as frame:
+            frame.styles.width = self.WIDTH
             frame.border_title = Content(one_line(self._heading))
             yield from self._parts
             yield self.keys
 
+    def on_click(self, event: events.Click) -> None:
+        """Outside its frame, a click cancels it, unless that would lose what was typed."""
+        if event.widget is self and not isinstance(self, Prompt):
+            self.dismiss()
+
 
 class Prompt(Dialog[T]):
     """Ends with what `read` makes of the text. An error from it is shown, and keeps it open."""
+
+    WIDTH = 76
 
     def __init__(
         self,
@@ -62,7 +71,7 @@ class Prompt(Dialog[T]):
         self._hint, self._read = hint, read
         self._entry.completer = completer or self._entry.completer
         tab = [("tab", "complete")] if completer else []
-        parts = [Banner(about), self._entry, self._remark]
+        parts = [Banner(about), Field(self._entry), self._remark]
         super().__init__(title, parts, [("enter", "ok"), *tab, ("esc", "cancel")])
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -105,10 +114,10 @@ class Picker(Dialog[T]):
         self._entry = Entry(placeholder="type to narrow")
         self._table = Table[Choice[T]](id, header=False)
         self._table.can_focus = False
-        self._table.chosen = self._choose
+        self._table.chosen, self._table.clicks_to_choose = self._choose, 1
         self._table.styles.height = max(min(len(choices), 14), 1)
         hints = [("↑↓", "move"), ("enter", "choose"), ("esc", "cancel")]
-        super().__init__(title, [self._entry, self._table], hints)
+        super().__init__(title, [Field(self._entry), self._table], hints)
 
     def on_mount(self) -> None:
         self._narrow("")
@@ -137,7 +146,7 @@ class Picker(Dialog[T]):
             found.sort(key=lambda choice: not choice.label.casefold().startswith(words[0]))
         labels = max((len(choice.label) for choice in self._choices), default=0)
         remarks = max((len(choice.remark) for choice in self._choices), default=0)
-        room = min(self.app.size.width, 92) - 10
+        room = min(self.app.size.width, self.WIDTH) - 10
         columns = [
             Column[Choice[T]]("", lambda choice: choice.label),
             Column[Choice[T]](
@@ -150,7 +159,7 @@ class Picker(Dialog[T]):
 class Notice(Dialog[bool]):
     """Lines to read, which scroll if they must."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,?", "dismiss")]
 
     def __init__(self, title: str, lines: Lines, hints: Sequence[Hint] = ()) -> None:
         self._pager, self._source = Pager(), lines
@@ -158,14 +167,16 @@ class Notice(Dialog[bool]):
         super().__init__(title, [self._pager], hints or [("j k", "scroll"), ("esc", "close")])
 
     def on_mount(self) -> None:
-        self._fit(self.app.size)
+        self.on_resize()
 
     def on_resize(self) -> None:
-        self._fit(self.app.size)
-
-    def _fit(self, size: Size) -> None:
-        wanted = len(self._source(min(size.width, 92) - 5))
+        size = self.app.size
+        wanted = len(self._source(min(size.width, self.WIDTH) - 5))
         self._pager.styles.height = max(min(wanted, size.height - 4), 1)
+
+
+class Help(Notice):
+    WIDTH = 200
 
 
 class Confirm(Notice):

@@ -27,12 +27,12 @@ _HINTS = [("/", "search"), ("n", "next"), ("e", "error"), ("]", "file"), ("E", "
 
 class LogScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "search; in any letter case if it is all lower case"),
+        Binding("/", "search", "search; in any letter case if it is all lower case"),
         Binding("n", "again(False)", "next match"),
         Binding("N", "again(True)", "previous match"),
         Binding("e", "error", "back to the error"),
-        Binding("right_square_bracket,tab", "turn(1)", "the case's next file: its IR, other logs"),
-        Binding("left_square_bracket,shift+tab", "turn(-1)", "its previous file"),
+        Binding("],tab", "turn(1)", "the case's next file: its IR, other logs"),
+        Binding("[,shift+tab", "turn(-1)", "its previous file"),
         Binding("space", "page", "page down"),
         Binding("E", "edit", "open the file in $EDITOR, at this line"),
         Binding("q,escape", "dismiss", "close"),
@@ -40,12 +40,12 @@ class LogScreen(Screen[None]):
 
     def __init__(self, app: "TriageApp", subject: Subject, result: Result) -> None:
         super().__init__()
-        self._triage, self._subject, self._case = app, subject, result.case
+        self._triage, self._subject = app, subject
         self._log = LogFile.of(subject.snapshot, result)
         self._others = other_files(subject.snapshot, result)
         self._number = 0
         self._seeking = 0  # Counts searches, so that a new one stops the last.
-        self.view = LogView(self._log)
+        self.view = LogView(self._log, result.case)
         self.view.on_tab = lambda number: self.action_turn(number - self._number)
         self._search, self._keys = FilterBar("text to find"), KeyBar()
 
@@ -54,9 +54,6 @@ class LogScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._opened)
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._show_names)
 
     def on_unmount(self) -> None:
         self._seeking += 1
@@ -128,13 +125,9 @@ class LogScreen(Screen[None]):
         with self._triage.guard():
             outside.edit(self._triage, view.file, (marked[0] or 0) if marked else view.top[0])
 
-    def _show_names(self) -> None:
-        names = [f"{self._case} · {self._log.name}", *(path.name for path in self._others)]
-        self.view.show_tabs(names, self._number)
-
     def _opened(self) -> None:
         """The cause is looked for in the background, so that a huge log opens at once."""
-        self._show_names()
+        self.view.show_tabs([self._log.name, *(path.name for path in self._others)], self._number)
         self._keys.show([*_HINTS, ("q", "close")])
         file, failure, place = self.view.file, self._subject.failure, place_in_ir(self._subject)
         if file is self._log and failure:

@@ -1,16 +1,12 @@
 """What would be written to GitHub. Nothing is, until `y` is pressed with the plan on the screen."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from triage.github import describe, service
-from triage.github.region import without_markers
-from triage.github.service import Client, Outcome, Plan
 from triage.text import plural
 from triage.tui import outside
 from triage.tui.background import Report, explain, in_thread
@@ -21,42 +17,27 @@ from triage.tui.widgets.key_bar import KeyBar
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
+    from triage.tui.previews import Preview
 
 _TABS = ("Rendered", "Diff")
-
-
-@dataclass(frozen=True)
-class Preview:
-    plan: Plan
-    client: Client | None  # None if it can't be applied.
-    obstacle: str = ""  # Why not.
-    offline_markdown: str = ""
-
-    @property
-    def markdown(self) -> str:
-        updates = (f"# {u.seen.ref}\n\n{without_markers(u.text)}" for u in self.plan.updates)
-        return "\n\n---\n\n".join(
-            filter(None, (self.plan.markdown, *updates, self.offline_markdown))
-        )
 
 
 class PlanScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "apply", "write it to GitHub"),
-        Binding("tab,right_square_bracket,left_square_bracket", "turn", "rendered, or as a diff"),
+        Binding("tab,],[", "turn", "rendered, or as a diff"),
         Binding("c", "copy", "copy the Markdown"),
         Binding("q,escape,n", "leave", "close, writing nothing"),
     ]
 
-    def __init__(self, app: "TriageApp", title: str, make: Callable[[Report], Preview]) -> None:
+    def __init__(self, app: "TriageApp", title: str, make: Callable[[Report], "Preview"]) -> None:
         super().__init__()
         self._triage, self._heading, self._make = app, title, make
         self._preview: Preview | None = None
-        self._outcome: Outcome | None = None
-        self._writing = self._seen = False
+        self._seen = self._writing = self._written = False
         self._tab = 0
         self._status, self._pager, self._keys = Banner(), Pager(), KeyBar([("esc", "cancel")])
-        self._pager.on_tab = lambda number: self._show(number)
+        self._pager.on_tab = self._show
 
     def compose(self) -> ComposeResult:
         yield from (self._status, self._pager, self._keys)
@@ -83,11 +64,11 @@ class PlanScreen(Screen[None]):
         preview = self._preview
         if preview is None or not self._seen:
             self._triage.tell("There is no plan to confirm yet.", "warning")
-        elif preview.client is None or preview.plan.empty:
+        elif not preview.writable:
             self._triage.tell(preview.obstacle or "There is nothing to write.", "warning")
-        elif not (self._writing or self._outcome):
+        elif not (self._writing or self._written):
             self._writing = True
-            self.run_worker(self._apply(preview.client, preview.plan))
+            self.run_worker(self._apply(preview))
 
     async def _plan(self) -> None:
         try:
@@ -95,26 +76,18 @@ class PlanScreen(Screen[None]):
         except Exception as error:
             self._say(explain(error), "bad strong")
             return
-        plan, count = preview.plan, len(describe.actions(preview.plan))
-        ready = bool(count and preview.client)
-        summary = f"{plural(count, 'change')}; y writes {'it' if count == 1 else 'them'} to GitHub."
-        summary = preview.obstacle or (summary if count else "Nothing to change.")
-        cautions = [*plan.problems, *describe.duplicates(plan)]
-        self._say(summary, "strong", cautions, describe.remarks(plan))
-        self._show(0 if plan.filings or not count else 1)
+        self._say(preview.summary, "strong", preview.cautions, preview.remarks)
+        self._show(0 if preview.plan.filings or preview.plan.empty else 1)
         hints = [("tab", "rendered or diff"), ("j k", "scroll"), ("c", "copy"), ("esc", "close")]
-        self._keys.show([("y", "write to GitHub")] * ready + hints)
+        self._keys.show([("y", "write to GitHub")] * preview.writable + hints)
         self.call_after_refresh(setattr, self, "_seen", True)
 
-    async def _apply(self, client: Client, plan: Plan) -> None:
+    async def _apply(self, preview: "Preview") -> None:
         self._say("Writing to GitHub…")
         self._keys.show([("", "writing…")])
         workspace = self._triage.session.workspace
-        try:
-            outcome = await in_thread(lambda: service.apply(workspace, client, plan, self._report))
-        except Exception as error:
-            outcome = Outcome(problems=[explain(error)])
-        self._outcome, self._writing = outcome, False
+        outcome = await in_thread(lambda: preview.write(workspace, self._report))
+        self._written, self._writing = True, False
         self._say(f"{plural(len(outcome.done), 'step')} done.", "strong", outcome.problems)
         lines = [*outcome.done, *outcome.notes, *(f"! {text}" for text in outcome.problems)]
         self._pager.show_tabs(["Done"], 0)
@@ -122,28 +95,23 @@ class PlanScreen(Screen[None]):
         self._keys.show([("esc", "close")])
 
     def _show(self, tab: int) -> None:
-        if (preview := self._preview) is None or self._outcome:
+        if (preview := self._preview) is None or self._written:
             return
         self._tab = tab
         self._pager.show_tabs(_TABS, tab)
         if tab == 0:
             self._pager.show(lambda size: markdown_lines(preview.markdown, size.width))
         else:
-            text = "\n".join([*preview.plan.problems, describe.describe(preview.plan)])
-            self._pager.show(lambda size: list(diff_lines(text, size.width)))
+            self._pager.show(lambda size: list(diff_lines(preview.diff, size.width)))
 
     def _report(self, text: str) -> None:
-        self._triage.soon(lambda: self._say(text) if not self._outcome else None)
+        self._triage.soon(lambda: self._say(text) if not self._written else None)
 
     def _say(
-        self,
-        text: str,
-        tone: str = "",
-        cautions: list[str] | None = None,
-        remarks: list[str] | None = None,
+        self, text: str, tone: str = "", cautions: Sequence[str] = (), remarks: Sequence[str] = ()
     ) -> None:
-        notes = [(f"! {note}", "warn") for note in cautions or ()]
-        notes += [(note, "quiet") for note in remarks or ()]
+        notes = [(f"! {note}", "warn") for note in cautions]
+        notes += [(note, "quiet") for note in remarks]
 
         def lines(width: int) -> Iterator[Line]:
             yield from wrapped(f"{self._heading}: {text}", width, tone, most=4)

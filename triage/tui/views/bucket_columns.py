@@ -13,6 +13,7 @@ from triage.tui.views.view import Row
 
 TREND_WIDTH = 7
 _WIDEST = 18
+_TERSE_AT_MOST = 60
 _NONE: Span = ("–", "quiet")
 
 GROUPS: dict[str, Callable[[Scene, Row], str]] = {
@@ -38,11 +39,17 @@ def bucket_columns(scene: Scene) -> dict[str, Column[Row]]:
         *_blocker_column(scene),
         measured("stage", lambda b: (describe.marked_stage(b) * bool(b.failures), "quiet"), 1),
         measured("layer", lambda bucket: (bucket.layer * bool(bucket.failures), "quiet"), 4),
-        Column("bucket", lambda row: _title(row.bucket)),
+        Column("bucket", lambda row: _title(row.bucket), terse_below=room_for_titles(scene)),
         measured("owner", _owners),
         measured("issue", lambda bucket: _issue(scene, bucket)),
     ]
     return {column.title: column for column in columns}
+
+
+def room_for_titles(scene: Scene) -> int:
+    """The width in which no "failed to legalize" is cut."""
+    titles = (bucket.title for bucket in scene.board.buckets)
+    return widest("", (title for title in titles if "failed to legalize" in title), _TERSE_AT_MOST)
 
 
 def widest(title: str, texts: Iterable[str], most: int = _WIDEST) -> int:
@@ -76,10 +83,18 @@ def _change_columns(scene: Scene) -> list[Column[Row]]:
     def rise(row: Row) -> int:
         return (found := counts(row) or [0])[0] - found[-1]
 
+    def trend(row: Row) -> Span:
+        """Most buckets stand still, and a wall of full bars would hide those that don't."""
+        found = counts(row)
+        if len(set(found)) > 1:
+            return sparkline(found), "op"
+        return ("─" if any(found) else "·") * len(found), "rule"
+
+    runs = min(len(past.trends.snapshots) if past.trends else 0, TREND_WIDTH)
     width = widest("back", (change(bucket)[0] for bucket in scene.board.buckets))
     return [
         Column("Δ", lambda r: change(r.bucket), width, "", True, lambda r: -past.delta(r.bucket)),
-        Column("trend", lambda r: sparkline(counts(r)), TREND_WIDTH, "op", True, rise, spare=2),
+        Column("trend", trend, max(runs, len("trend")), "", True, rise, spare=2),
     ]
 
 

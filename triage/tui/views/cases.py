@@ -7,7 +7,7 @@ from triage.buckets.query import Term
 from triage.tui.columns import Column
 from triage.tui.lines import Span
 from triage.tui.scene import Scene
-from triage.tui.views.bucket_columns import widest
+from triage.tui.views.bucket_columns import room_for_titles, widest
 from triage.tui.views.view import NOTHING_FITS, Listing, Row, View, out_of
 
 _STATUS_TONES = {"pass": "good", "fail": "bad", "skip": "quiet"}
@@ -42,9 +42,7 @@ def _prepared(scene: Scene) -> tuple[list[Row], list[Result], list[Column[Row]]]
         Column[Row]("stage", lambda row: row.cases[0].stage or "", 9, "quiet"),
         Column[Row]("case", lambda row: row.key, widest("case", results, 30)),
         Column[Row]("time", _seconds, 7, "quiet", True, lambda row: -row.cases[0].seconds, spare=2),
-        Column[Row](
-            "bucket", lambda r: r.bucket.title if r.buckets else (r.cases[0].reason, "quiet")
-        ),
+        Column[Row]("bucket", _cause, terse_below=room_for_titles(scene)),
     ]
     return rows, [result for result in results.values() if result.status != "fail"], columns
 
@@ -52,6 +50,10 @@ def _prepared(scene: Scene) -> tuple[list[Row], list[Result], list[Column[Row]]]
 def _status(row: Row) -> Span:
     result = row.cases[0]
     return result.status + "?" * result.flaky, _STATUS_TONES[result.status]
+
+
+def _cause(row: Row) -> Span:
+    return (row.bucket.title, "") if row.buckets else (row.cases[0].reason, "quiet")
 
 
 def _seconds(row: Row) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from triage.buckets.query import Term
@@ -10,7 +11,7 @@ from triage.text import plural
 from triage.tui.columns import Column
 from triage.tui.lines import Line, Span
 from triage.tui.scene import Scene
-from triage.tui.views.bucket_columns import count_column
+from triage.tui.views.bucket_columns import bucket_columns, count_column, room_for_titles
 from triage.tui.views.view import NOTHING_FITS, Listing, Row, View
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class ChangesView(View):
         self.diff, rows = diff, self._made[2]
         summary = f"{old.id} → {diff.new.id}" + " · mass failure" * diff.mass_failure
         empty = NOTHING_FITS if rows else f"Nothing changed since {old.id}. c chooses another run."
-        return Listing(_filtered(scene, rows, terms), _columns(rows), summary, empty)
+        return Listing(_filtered(scene, rows, terms), _columns(scene, rows), summary, empty)
 
     def rank_group(self, name: str, rows: list[Row]) -> Any:
         return _SECTIONS.index(name)
@@ -69,22 +70,17 @@ def outcome_text(outcome: "Outcome | None") -> str:
     return outcome.title if outcome.result.status == "fail" else outcome.result.status
 
 
-def _columns(rows: list[Row]) -> list[Column[Row]]:
+def _columns(scene: Scene, rows: list[Row]) -> list[Column[Row]]:
     def change(row: Row) -> Span:
         return row.cells["change"], _TONES.get(row.cells["change"], "warn")
 
+    owner = bucket_columns(scene)["owner"]
     most = max((len(row.cases) for row in rows), default=0)
     return [
         count_column("n", lambda row: len(row.cases), most),
         Column("change", change, 9),
-        Column("what", lambda row: row.label),
-        Column(
-            "owner",
-            lambda r: ", ".join(r.bucket.owners if r.buckets else ()),
-            10,
-            "accent",
-            spare=1,
-        ),
+        Column("what", lambda row: row.label, terse_below=2 * room_for_titles(scene)),
+        replace(owner, cell=lambda row: owner.cell(row) if row.buckets else "", spare=1),
     ]
 
 
@@ -94,7 +90,7 @@ def _case_rows(scene: Scene, diff: "Diff") -> Iterator[Row]:
     for change in diff.cases:
         old, new = outcome_text(change.old), outcome_text(change.new)
         section = change.change.replace("-", " ")
-        text = {"regressed": new, "fixed": old, "added": new}.get(section, f"{old} → {new}")
+        text = {"regressed": new, "fixed": old, "added": new}.get(section, f"{new} ← {old}")
         holder = next((o.bucket for o in (change.new, change.old) if o and o.bucket), "")
         alike[section, change.direction or section, text, holder].append(change)
     for key, changes in sorted(alike.items(), key=lambda item: -len(item[1])):

@@ -10,7 +10,9 @@ from triage.tui.views.view import NOTHING_FITS, Listing, Row, View, out_of
 if TYPE_CHECKING:
     from triage.suggestions import Suggestion
 
-NO_SUGGESTIONS = "No suggestions: the classifier abstains when it is unsure."
+NO_SUGGESTIONS = (
+    "No suggestions: the classifier abstains when it is unsure. Probing with p may bring some."
+)
 THINKING = "Training the classifier on your buckets…"
 
 
@@ -28,9 +30,7 @@ class SuggestionsView(View):
             if s.bucket.id in kept and (bucket := scene.by_id[s.bucket.id])
         ]
         columns = [
-            Column[Row](
-                "sure", _confidence, 4, right=True, key=lambda r: -float(_confidence(r)[:-1])
-            ),
+            Column[Row]("sure", lambda r: f"{_sure(r):.0%}", 4, "", True, lambda r: -_sure(r)),
             Column[Row]("proposal", lambda row: row.label),
         ]
         summary = out_of(len(rows), len(answer.value), "suggestion", bool(terms))
@@ -54,5 +54,5 @@ def _proposal(suggestion: "Suggestion") -> str:
     return f"{suggestion.bucket.title} → {into}".replace("failed to ", "")
 
 
-def _confidence(row: Row) -> str:
-    return f"{row.suggestion.confidence if row.suggestion else 0:.0%}"
+def _sure(row: Row) -> float:
+    return row.suggestion.confidence if row.suggestion else 0

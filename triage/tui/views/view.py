@@ -85,7 +85,7 @@ class View:
             return None
         sign = "▸" if row.key in self.folded else "▾"
         counts = f"{plural(len(row.buckets), 'bucket')}, " if row.buckets else ""
-        counts += plural(len(row.cases), "case")
+        counts += plural(len(row.cases), "failure")
         return [(f"{sign} {row.label}", "heading"), (f"  {counts}", "quiet")]
 
     def _grouped(self, scene: Scene, rows: list[Row]) -> list[Row]:
@@ -101,6 +101,11 @@ class View:
             listed.append(Row(key, buckets, cases, name, is_heading=True))
             listed += [] if key in self.folded else members
         return listed
+
+
+def tally(buckets: Sequence[Bucket]) -> str:
+    failures = sum(bucket.count for bucket in buckets)
+    return f"{plural(len(buckets), 'bucket')}, {plural(failures, 'failure')}"
 
 
 def out_of(shown: int, total: int, noun: str, filtered: bool) -> str:

@@ -20,15 +20,6 @@ from triage.tui.theme import style_of
 _WHEEL_ROWS = 3
 _EDGES = {"round": ("│", "rule"), "heavy": ("┃", "op")}  # As the stylesheet has them.
 
-MOVEMENT: list[BindingType] = [
-    Binding("j,down", "step(1)", "down"),
-    Binding("k,up", "step(-1)", "up"),
-    Binding("ctrl+d,pagedown", "page(1)", "page down"),
-    Binding("ctrl+u,pageup", "page(-1)", "page up"),
-    Binding("g,home", "edge(False)", "top"),
-    Binding("G,end", "edge(True)", "bottom"),
-]
-
 
 @lru_cache(maxsize=1024)
 def _painted(
@@ -48,8 +39,9 @@ class Canvas(Widget):
 
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._tabs: list[tuple[range, int]] = []  # Where each is on the border, and its number.
-        self._labels = ("", "")
+        self._tabs: tuple[list[str], int] = [], 0  # Their names, and which is current.
+        self._tab_places: dict[int, range] = {}  # By number, on the top border.
+        self._labels: dict[str, str] = {}
         self._painting: Size | None = None
         self.on_tab: Callable[[int], object] = lambda number: None
 
@@ -92,30 +84,37 @@ class Canvas(Widget):
 
     def label(self, title: str | None = None, subtitle: str | None = None) -> None:
         """On the border. Setting one again would repaint the whole widget."""
-        old_title, old_subtitle = self._labels
-        if title is not None and title != old_title:
-            self.border_title = Content(one_line(old_title := title))
-        if subtitle is not None and subtitle != old_subtitle:
-            self.border_subtitle = Content(one_line(old_subtitle := subtitle))
-        self._labels = old_title, old_subtitle
+        if title is not None and title != self._labels.get("title"):
+            self.border_title, self._labels["title"] = Content(one_line(title)), title
+        if subtitle is not None and subtitle != self._labels.get("subtitle"):
+            self.border_subtitle, self._labels["subtitle"] = Content(one_line(subtitle)), subtitle
 
     def show_tabs(self, names: Sequence[str], current: int) -> None:
-        """As many as fit on the top border, always with the current one."""
-        names = [one_line(name) for name in names]
+        """In place of a title: as many as fit, always with the current one."""
+        self._tabs = [one_line(name) for name in names], current
+        self._fit_tabs()
+
+    def on_resize(self) -> None:
+        self._fit_tabs()
+
+    def _fit_tabs(self) -> None:
+        names, current = self._tabs
         first, last, room = 0, len(names), self.outer_size.width - 6
         while room > 0 and last - first > 1 and width_of("  ".join(names[first:last])) + 4 > room:
             first, last = (first, last - 1) if last - 1 > current else (first + 1, last)
-        parts, self._tabs, x = [Content("‹" * (first > 0))], [], 3 + (first > 0)
+        shown = f"{first} {current} {last} {names}"
+        if not names or shown == self._labels.get("title"):
+            return
+        parts, self._tab_places, x = [Content("‹" * (first > 0))], {}, 3 + (first > 0)
         for number in range(first, last):
             text = f" {names[number]} "
             parts.append(Content.styled(text, "bold reverse" if number == current else "not bold"))
-            self._tabs.append((range(x, x := x + width_of(text)), number))
-        title = Content("").join([*parts, Content("›" * (last < len(names)))])
-        if (key := f"{current} {title.plain}") != self._labels[0]:
-            self.border_title, self._labels = title, (key, self._labels[1])
+            self._tab_places[number] = range(x, x := x + width_of(text))
+        self.border_title = Content("").join([*parts, Content("›" * (last < len(names)))])
+        self._labels["title"] = shown
 
     def on_click(self, event: events.Click) -> None:
-        for place, number in self._tabs:
+        for number, place in self._tab_places.items():
             if event.y == 0 and event.x in place:
                 self.on_tab(number)
 
@@ -145,11 +144,37 @@ class Banner(Canvas):
         return self._lines[y] if y < len(self._lines) else BLANK
 
 
-class Scroller(Canvas, can_focus=True):
-    """Keeps its own offset and draws its own bar, so that new content needs no new layout."""
+class Pane(Canvas, can_focus=True):
+    """Has more rows than fit, and moves over them by the same keys as every other."""
 
-    BINDINGS: ClassVar[list[BindingType]] = MOVEMENT
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j,down", "step(1)", "down"),
+        Binding("k,up", "step(-1)", "up"),
+        Binding("ctrl+d,pagedown", "page(1)", "page down"),
+        Binding("ctrl+u,pageup", "page(-1)", "page up"),
+        Binding("g,home", "edge(False)", "top"),
+        Binding("G,end", "edge(True)", "bottom"),
+    ]
     FIXED_ROWS = 0  # At the top.
+
+    def scroll_rows(self, rows: int) -> None:
+        raise NotImplementedError
+
+    def action_step(self, rows: int) -> None:
+        self.scroll_rows(rows)
+
+    def action_page(self, pages: int) -> None:
+        self.action_step(pages * max(self.size.height - self.FIXED_ROWS - 1, 1))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_rows(_WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_rows(-_WHEEL_ROWS)
+
+
+class Scroller(Pane):
+    """Keeps its own offset and draws its own bar, so that new content needs no new layout."""
 
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -170,20 +195,11 @@ class Scroller(Canvas, can_focus=True):
             self.top = top
             self.refresh()
 
-    def action_step(self, rows: int) -> None:
+    def scroll_rows(self, rows: int) -> None:
         self.scroll_top_to(self.top + rows)
-
-    def action_page(self, pages: int) -> None:
-        self.action_step(pages * max(self.room.height - 1, 1))
 
     def action_edge(self, end: bool) -> None:
         self.action_step(self.length if end else -self.length)
-
-    def on_mouse_scroll_down(self) -> None:
-        self.scroll_top_to(self.top + _WHEEL_ROWS)
-
-    def on_mouse_scroll_up(self) -> None:
-        self.scroll_top_to(self.top - _WHEEL_ROWS)
 
     def on_click(self, event: events.Click) -> None:
         offset, (width, height) = event.get_content_offset(self), self.room

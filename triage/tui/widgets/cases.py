@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from runner.results import Result
 from triage.buckets.facets import compare_facets, short_name
-from triage.text import width_of
+from triage.snapshots import Snapshot
+from triage.text import clip, width_of
 from triage.tui.columns import Column
 from triage.tui.lines import Span
 from triage.tui.scene import Scene
@@ -44,7 +45,9 @@ def _columns(scene: Scene, row: Row, width: int) -> list[Column[Result]]:
         if 0 < wanted < room:
             columns.insert(1, Column(column.title, column.span, wanted))
             room -= wanted + 2
-    if longest > width and (prefix := _shared_words(row.cases)):
+    if longest > width - sum((c.width or 0) + 1 for c in columns[1:]) and (
+        prefix := _shared_words(row.cases)
+    ):
         # The detail pane has the whole name. Here the room goes to the part that differs.
         columns[0] = Column("case", lambda result: "…" + result.case.removeprefix(prefix))
     return columns
@@ -57,9 +60,17 @@ def _remark(scene: Scene, row: Row) -> Column[Result]:
         since = scene.past.since.get(result.case)
         if since and since.id == scene.board.snapshot.id:
             return "new", "bad"
-        return f"since {since.info.time:%m-%d}" if since else "flaky" * result.flaky, "quiet"
+        return f"since {_when(since, scene)}" if since else "flaky" * result.flaky, "quiet"
 
     return Column("since", remark)
+
+
+def _when(run: Snapshot, scene: Scene) -> str:
+    """A day alone would mislead for a run of the same day, or of another year."""
+    then, now = run.info.time, scene.board.snapshot.info.time
+    if then.date() == now.date():
+        return clip(run.id, 14)
+    return f"{then:%m-%d}" if (now - then).days < 300 else f"{then:%Y-%m}"
 
 
 def _facet(scene: Scene, sample: Sequence[Result]) -> Column[Result]:

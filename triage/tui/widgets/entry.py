@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
@@ -71,7 +70,15 @@ class Entry(Input):
         ]
 
 
-class FilterBar(Horizontal):
+class Field(Horizontal):
+    """The sign shows where to type, which a background colour alone must not."""
+
+    def __init__(self, entry: Entry, sign: str = "›") -> None:
+        super().__init__(Label(sign), entry)
+        self.input = entry
+
+
+class FilterBar(Field):
     """It takes no room until there is something in it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -81,13 +88,8 @@ class FilterBar(Horizontal):
     ]
 
     def __init__(self, example: str = FILTER_EXAMPLE) -> None:
-        super().__init__()
-        self.input = Entry(placeholder=example)
+        super().__init__(Entry(placeholder=example), "/")
         self.input.can_focus = self.display = False
-
-    def compose(self) -> ComposeResult:
-        yield Label("/")
-        yield self.input
 
     def open(self) -> None:
         self.input.can_focus = self.display = True

@@ -3,24 +3,13 @@
 from collections.abc import Sequence
 
 from textual import events
+from textual.binding import Binding
 
 from triage.text import width_of
 from triage.tui.lines import Line, Span
 from triage.tui.widgets.canvas import Canvas
 
 Hint = tuple[str, str]  # A key as it is shown, and what it does.
-
-_TEXTUAL_NAMES = {
-    "esc": "escape",
-    "/": "slash",
-    "?": "question_mark",
-    ":": "colon",
-    "]": "right_square_bracket",
-    ">": "greater_than_sign",
-    "=": "equals_sign",
-    "+": "plus",
-    "-": "minus",
-}
 
 
 class KeyBar(Canvas):
@@ -39,10 +28,10 @@ class KeyBar(Canvas):
 
     def line(self, y: int) -> Line:
         shown = list(self._hints)
-        while len(shown) > 1 and sum(map(_width, shown)) > self.size.width + 1:
+        while len(shown) > 1 and sum(map(_width, shown)) > self.size.width + 2:
             del shown[-2]
-        spans: list[Span] = [(" ", "")]
-        self._places, x = [], 1
+        spans: list[Span] = []
+        self._places, x = [], self.gutter.left
         for key, meaning in shown:
             spans += [(key, "key"), (f"{' ' * bool(key)}{meaning}  ", "" if key else "quiet")]
             self._places.append((range(x, x := x + _width((key, meaning))), key))
@@ -51,7 +40,8 @@ class KeyBar(Canvas):
     def on_click(self, event: events.Click) -> None:
         for place, key in self._places:
             if key and event.x in place:
-                self.app.simulate_key(_TEXTUAL_NAMES.get(key, key))
+                (binding,) = Binding.make_bindings([("escape" if key == "esc" else key, "")])
+                self.app.simulate_key(binding.key)  # By Textual's name: `slash` for `/`.
 
 
 def _width(hint: Hint) -> int:

@@ -1,29 +1,23 @@
 """A window on a log. It holds only the rows on the screen."""
 
 import re
-from typing import ClassVar
 
-from textual.binding import BindingType
-
-from triage.text import printable
+from triage.text import clip, printable
 from triage.tui.lines import BLANK, Line, folded, section
 from triage.tui.log_file import LogFile
-from triage.tui.mlir import highlighted
-from triage.tui.widgets.canvas import MOVEMENT, Canvas
+from triage.tui.mlir import as_cause, highlighted
+from triage.tui.widgets.canvas import Pane
 
 Position = tuple[int, int]  # A line's offset, and a row of that line as it is wrapped.
 
 _GUTTER = 2
-_WHEEL_ROWS = 3
 _MOST_ROWS = 10_000
 
 
-class LogView(Canvas, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = MOVEMENT
-
-    def __init__(self, file: LogFile) -> None:
+class LogView(Pane):
+    def __init__(self, file: LogFile, case: str) -> None:
         super().__init__()
-        self.file = file
+        self.file, self._case = file, case
         self.top: Position = (0, 0)
         self.cause: int | None = None
         self.match: int | None = None  # Like `cause`, the start of a line.
@@ -50,17 +44,8 @@ class LogView(Canvas, can_focus=True):
     def action_edge(self, end: bool) -> None:
         self.go((self.file.size if end else 0, 0))
 
-    def action_page(self, pages: int) -> None:
-        self.action_step(pages * max(self.size.height - 1, 1))
-
-    def action_step(self, rows: int) -> None:
+    def scroll_rows(self, rows: int) -> None:
         self.go(self._forward(self.top, rows) if rows > 0 else self._back(self.top, -rows))
-
-    def on_mouse_scroll_down(self) -> None:
-        self.action_step(_WHEEL_ROWS)
-
-    def on_mouse_scroll_up(self) -> None:
-        self.action_step(-_WHEEL_ROWS)
 
     def on_resize(self) -> None:
         self.go((self.top[0], 0))
@@ -82,7 +67,8 @@ class LogView(Canvas, can_focus=True):
             rows, following = self._wrapped(start, styled=True)
             self._rows += [(start, row) for row in rows[skip:]]
             start, skip = following, 0
-        self.label(subtitle=f"{start * 100 // size if size else 100}% of {size:,} bytes")
+        place = f" · {start * 100 // size if size else 100}% of {size:,} bytes"
+        self.label(subtitle=clip(self._case, max(self.size.width - len(place) - 4, 8)) + place)
         self.refresh()
 
     def _wrapped(self, start: int, *, styled: bool = False) -> tuple[list[Line], int]:
@@ -92,7 +78,7 @@ class LogView(Canvas, can_focus=True):
         return folded(line, self.size.width - _GUTTER, _MOST_ROWS, words=False), following
 
     def _styled(self, text: str, start: int) -> Line:
-        line = [(text, "bad strong")] if start == self.cause else highlighted(text)
+        line = as_cause(text) if start == self.cause else highlighted(text)
         flags = re.IGNORECASE if self.sought.islower() else 0
         spans, at = [], 0
         for found in re.finditer(re.escape(self.sought), text, flags) if self.sought else ():

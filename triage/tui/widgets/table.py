@@ -30,6 +30,7 @@ class Table(Scroller, Generic[T]):
         self.sorted_by = ("", False)  # A column's title, and whether it is reversed.
         self.moved: Callable[[], object] = lambda: None
         self.chosen: Callable[[], object] = lambda: None
+        self.clicks_to_choose = 2
         self.header_clicked: Callable[[str], object] = lambda title: None
         self.gutter_clicked: Callable[[], object] = lambda: None
         self.is_marked: Callable[[T], bool] = lambda row: False
@@ -91,7 +92,7 @@ class Table(Scroller, Generic[T]):
             self.move_to(index)
             if offset.x < _GUTTER or event.ctrl:
                 self.gutter_clicked()
-            elif event.chain == 2:
+            elif event.chain == self.clicks_to_choose:
                 self.chosen()
 
     def on_resize(self) -> None:

@@ -1,0 +1,79 @@
+"""Plans for GitHub, as the preview needs them. Slow to import, so only its worker does."""
+
+from dataclasses import dataclass
+
+from triage import issue_map
+from triage.buckets import Bucket
+from triage.github import describe, service
+from triage.github.access import NO_TOKEN
+from triage.github.region import without_markers
+from triage.github.service import Client, Outcome, Plan
+from triage.snapshots import Snapshot
+from triage.text import plural
+from triage.tui.background import Report, explain
+from triage.workspace import Workspace
+
+_NO_TOKEN = f"only a preview, as there is {NO_TOKEN.partition('. ')[0]}."
+_NO_TRACKER = "only a preview. `triage track OWNER/REPO#N` gives it an issue."
+
+
+@dataclass(frozen=True)
+class Preview:
+    plan: Plan
+    client: Client | None  # None if it can't be applied.
+    obstacle: str = ""  # Why not.
+    offline_markdown: str = ""
+
+    @property
+    def writable(self) -> bool:
+        return self.client is not None and not self.plan.empty
+
+    @property
+    def summary(self) -> str:
+        count = len(describe.actions(self.plan))
+        offer = f"{plural(count, 'change')}; y writes {'it' if count == 1 else 'them'} to GitHub."
+        return self.obstacle or (offer if count else "Nothing to change.")
+
+    @property
+    def cautions(self) -> list[str]:
+        return [*self.plan.problems, *describe.duplicates(self.plan)]
+
+    @property
+    def remarks(self) -> list[str]:
+        return describe.remarks(self.plan)
+
+    @property
+    def markdown(self) -> str:
+        updates = (f"# {u.seen.ref}\n\n{without_markers(u.text)}" for u in self.plan.updates)
+        parts = (self.plan.markdown, *updates, self.offline_markdown)
+        return "\n\n---\n\n".join(filter(None, parts))
+
+    @property
+    def diff(self) -> str:
+        return "\n".join([*self.plan.problems, describe.describe(self.plan)])
+
+    def write(self, workspace: Workspace, report: Report) -> Outcome:
+        assert self.client
+        try:
+            return service.apply(workspace, self.client, self.plan, report)
+        except Exception as error:
+            return Outcome(problems=[explain(error)])
+
+
+def of_sync(workspace: Workspace, snapshot: Snapshot, report: Report) -> Preview:
+    decisions = issue_map.load(workspace)
+    wanted = decisions.trackers or any(bucket.issues for bucket in decisions.buckets)
+    if wanted and (client := service.connect(report)):
+        return Preview(service.plan_sync(workspace, client), client)
+    obstacle = _NO_TOKEN if wanted else _NO_TRACKER
+    # A tracker names its suite. Without one, show the run that is being looked at.
+    options = service.SyncOptions(None if decisions.trackers else snapshot.id)
+    return Preview(Plan(), None, obstacle, service.preview_markdown(workspace, options))
+
+
+def of_filing(
+    workspace: Workspace, snapshot: Snapshot, bucket: Bucket, repo: str, report: Report
+) -> Preview:
+    client = service.connect(report)
+    plan = service.plan_filing(workspace, client, snapshot, bucket, repo=repo)
+    return Preview(plan, client, "" if client else _NO_TOKEN)
