@@ -24,8 +24,8 @@ class Funnel(Struct, frozen=True):
         """
         shown: list[tuple[str, int]] = [("pass", self.passes)]
         for stage, count in reversed(self.passed.items()):
-            # Only some cases have an export, and a funnel that widens again reads as a mistake.
-            plain = stage in ("setup", "reference") or count < shown[0][1]
+            # A funnel that widens again reads as a mistake.
+            plain = stage in ("setup", "export", "reference") or count < shown[0][1]
             if stage != "compare" and (self.failed[stage] or not plain):
                 shown.insert(0, (stage, count))
         return shown
@@ -47,6 +47,13 @@ def funnel(results: Iterable[Result]) -> Funnel:
             failed[stage] += count
     paths = ((*through, stage) for _, stage, through in kinds)
     reached = _in_order([stage for stage in STAGES if passed[stage] or failed[stage]], paths)
+    if "export" in reached:
+        # A model that came as ONNX has needed none.
+        passed["export"] += sum(
+            count
+            for (_, stage, through), count in kinds.items()
+            if "export" not in through and "import" in (*through, stage)
+        )
     return Funnel(
         total=statuses.total(),
         passed={stage: passed[stage] for stage in reached},

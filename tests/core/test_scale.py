@@ -43,5 +43,7 @@ def test_the_funnel_follows_the_order_of_the_harness():
 def test_the_funnel_leaves_out_a_stage_that_only_some_cases_have():
     plain = passing("onnx")
     exported = replace(plain, case="torch", passed=("setup", "export", *plain.passed[1:]))
+    unexported = Result("odd", "fail", "export", ("setup",))
+    assert str(funnel([plain, exported, unexported])).startswith("3 → export 2 → import 2 →")
     counts = funnel([plain, exported, failing("bad", legalize_error("Abs"))])
     assert str(counts) == "3 → import 3 → compile 2 → run 2 → pass 2"
