@@ -55,9 +55,9 @@ jobs:
           COUNT: ${{ strategy.job-total }}
         run: triage run "$SUITE" --shard "$INDEX/$COUNT" --name "shard-$INDEX"
 
-      # Large models are links in a case's folder, and the upload would follow them.
-      - name: Drop links to models
-        run: find snapshots -type l -delete
+      # The upload would follow links to large models, and local.json may hold a URL's token.
+      - name: Drop what must not be uploaded
+        run: find snapshots \( -type l -o -name local.json \) -delete
 
       - uses: actions/upload-artifact@v4
         with:

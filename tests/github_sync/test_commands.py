@@ -45,7 +45,7 @@ def test_file_survives_kill_9_after_the_issue_was_made(team, hub, triage):
     similar = hub.open("Support Expand")
     assert "--repo" in triage("file", "Expand", "--apply", status=2).err
     draft = triage("file", "Expand", "--repo", REPO).out
-    assert "+### What happened?" in draft and f"likely duplicate: {similar}" in draft
+    assert "\n### What happened?\n" in draft and f"likely duplicate: {similar}" in draft
     command = ["file", "Expand", "--repo", REPO, "--apply"]
     hub.once(lambda r: r.writes, lambda r, forward: (forward(r), child.kill()) and HANG_UP)
     child = subprocess.Popen([TRIAGE, *command], cwd=team.workspace.root, stderr=subprocess.PIPE)

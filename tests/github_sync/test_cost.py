@@ -1,8 +1,11 @@
+import time
+
 import pytest
 
 from tests.github_sync.busy_repository import populate
+from tests.github_sync.emulator.proxy import refusal
 from tests.github_sync.team import REPO
-from triage.github import survey
+from triage.github import client, survey
 from triage.github.known import known_issues
 
 
@@ -23,6 +26,25 @@ def test_an_unchanged_sync_is_cheap_and_still_sees_changes(team, hub, managed):
             team.fresh_checkout()
         team.sync()
         assert f"{issue} **closed but" in hub.text(team.tracker)
+
+
+@pytest.mark.parametrize("graphql", [True, False])
+def test_a_busy_repository_is_listed_to_the_end_only_without_graphql(team, hub, monkeypatch, graphql):
+    for module in (client, survey):
+        monkeypatch.setattr(module, "PAGE_SIZE", 5)
+    issues = populate(team, linked=14, unrelated=0, managed=False)
+    team.sync()
+    hub.edit(issues[0], state="closed")
+    time.sleep(1.1)  # So that it is listed last.
+    for _ in range(50):
+        hub.open("Unrelated")
+    if not graphql:
+        hub.once(lambda r: r.path == "/graphql", lambda *_: refusal(404, "Not Found"))
+    team.fresh_checkout()
+    plan = team.plan()
+    assert list(map(str, plan.closed_but_failing)) == issues[:1]
+    pages = sum(r.path.endswith("/issues") for r in hub.proxy.requests)
+    assert pages == 4 if graphql else pages > 10
 
 
 def test_a_fresh_checkout_finds_managed_issues_that_were_written_long_ago(team, hub, monkeypatch):

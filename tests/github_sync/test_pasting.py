@@ -217,3 +217,19 @@ def test_a_model_that_could_not_be_cut_down_is_shown_once(team, original_nodes, 
     (run.case_folder("a") / "model.mlir").write_text("module {}")
     record(run, run.results["a"], Reproducer(1, original_nodes, mlir="module {}"))
     assert team.draft("range").filings[0].body.count("module {}") == shown
+
+
+@pytest.mark.parametrize("included", [True, False])
+def test_a_private_model_is_announced_or_kept_out_of_filed_issues(team, hub, included):
+    result = recorded("zoo/secret.onnx", "compile", ("compile", "iree-compile model.mlir"))
+    run = team.night([replace(result, evidence="error: out of range")])
+    run.case_folder("a").mkdir(parents=True)
+    (run.case_folder("a") / "model.mlir").write_text("module @whole {}")
+    record(run, run.results["a"], Reproducer(1, 9, mlir="module @reduced {}"))
+    team.track()
+    team.configure(f"[sync]\nfile_above = 0\ninclude_models = {str(included).lower()}")
+    draft = team.draft("range").filings[0].body
+    (issue,) = team.sync().filed
+    for body in (draft, hub.body(str(issue))):
+        assert ("@whole" in body, "@reduced" in body) == (included, included)
+    assert ("holds the IR of a" in team.notes) == included

@@ -14,7 +14,9 @@ WORKFLOW = ROOT / "examples" / "nightly.yml"
 
 def run_step(name, folder, **variables):
     """As Actions runs a step whose shell is bash."""
-    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["triage"]["steps"]
+    steps = (
+        s for job in yaml.safe_load(WORKFLOW.read_text())["jobs"].values() for s in job["steps"]
+    )
     (script,) = (step["run"] for step in steps if step.get("name") == name)
     path = f"{Path(TRIAGE).parent}{os.pathsep}{os.environ['PATH']}"
     env = {**os.environ, "PATH": path, **{key: str(value) for key, value in variables.items()}}
@@ -42,6 +44,15 @@ def test_a_regression_fails_the_job_and_reaches_the_summary(workspace, tmp_path)
     check, report = summary.read_text().split("    Check failed: 1 case")
     assert "- broken" in check
     assert "onnx.Expand" in report
+
+
+def test_a_shard_is_uploaded_without_its_arguments_or_linked_models(workspace):
+    write_nights(workspace, a=".")
+    shard = workspace.snapshots / "n0"
+    (shard / "local.json").write_text('{"arguments": ["https://example.com/m.onnx?token=secret"]}')
+    (shard / "model.onnx").symlink_to(WORKFLOW)
+    assert run_step("Drop what must not be uploaded", workspace.root) == 0
+    assert {file.name for file in shard.glob("[!.]*")} == {"results.jsonl", "snapshot.json"}
 
 
 def test_the_map_is_committed_on_top_of_what_people_pushed(tmp_path):

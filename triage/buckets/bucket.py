@@ -132,6 +132,11 @@ class Bucket:
         op, count = next(iter(_tally(failure.op for failure in self.failures).items()), (None, 0))
         return op if 2 * count > self.count else None
 
+    @property
+    def ops(self) -> list[tuple[str, str]]:
+        """For each failure, the names that a route may know its op by."""
+        return [failure.ops for failure in self.failures]
+
     @cached_property
     def example(self) -> Failure | None:
         """The failure to look at first: the smallest model with the commonest signature."""

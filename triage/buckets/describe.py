@@ -94,8 +94,7 @@ def merge_cautions(target: Bucket, others: Sequence[Bucket]) -> list[str]:
 
 def likely_owners(board: Board, bucket: Bucket) -> tuple[str, ...]:
     """Those of the route that its issue would take."""
-    ops = [failure.ops for failure in bucket.failures]
-    return suggested_owners(board.issue_map.routes, bucket.layer, ops)
+    return suggested_owners(board.issue_map.routes, bucket.layer, bucket.ops)
 
 
 def bucket_json(bucket: Bucket) -> dict[str, object]:

@@ -121,7 +121,7 @@ def file(
         raise InputError(plan.notes[0])
     if client is None:
         plan.notes.append("there is no GitHub token, so duplicates were not looked for")
-    _finish(workspace, client if apply else None, plan, as_json)
+    _finish(workspace, client if apply else None, plan, as_json, as_diff=False)
 
 
 @app.command()
@@ -212,7 +212,9 @@ def _why_offline(tracked: bool, linked: bool) -> str:
     return f"This is only a preview: `triage track OWNER/REPO#N` gives it an issue.{also}"
 
 
-def _finish(workspace: Workspace, client: "Client | None", plan: "Plan", as_json: bool) -> None:
+def _finish(
+    workspace: Workspace, client: "Client | None", plan: "Plan", as_json: bool, as_diff: bool = True
+) -> None:
     """Show the plan or, with a client, apply it."""
     from triage.github import describe, service
 
@@ -230,10 +232,9 @@ def _finish(workspace: Workspace, client: "Client | None", plan: "Plan", as_json
         for line in (*idle, *describe.remarks(plan), *outcome.notes):
             echo(line)
     else:
-        for line in describe.describe(plan).split("\n"):
-            echo(
-                (line, next((s for start, s in _DIFF_STYLES.items() if line.startswith(start)), ""))
-            )
+        styles = _DIFF_STYLES.items() if as_diff else ()
+        for line in describe.describe(plan, as_diff=as_diff).split("\n"):
+            echo((line, next((style for start, style in styles if line.startswith(start)), "")))
     sys.stdout.flush()  # In a CI log, what follows would land in the middle of a line.
     if not (outcome or as_json or plan.empty):
         tell("Nothing was written. Add --apply to do this.")

@@ -184,10 +184,9 @@ class _Job:
     def _write_tracker(self, update: TrackerUpdate) -> None:
         linked = {*self.plan.issues, *self.filed.values()}
         touched = {ref: issue for ref, issue in self.writer.touched.items() if ref in linked}
-        managed = {*self.plan.managed, *self.filed.values()}
 
         def body(fresh: IssueState) -> str | None:
-            return tracker_body(update, fresh, self.filed, self.plan.issues | touched, managed)
+            return tracker_body(update, fresh, self.filed, self.plan.issues | touched)
 
         if self.writer.rewrite(update.seen, body):
             self._did(f"{update.seen.ref}: updated the tracker")

@@ -1,7 +1,7 @@
 """The few things that triage asks of GitHub's API."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -25,6 +25,10 @@ PAGE_SIZE = 100
 
 _DUPLICATE_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { duplicateOf { url } } } }"""
+_TIMES_QUERY = """query($owner: String!, $name: String!) {
+  repository(owner: $owner, name: $name) { %s } }
+fragment time on IssueOrPullRequest {
+  ... on Issue { updatedAt } ... on PullRequest { updatedAt } }"""
 _DUPLICATE_COMMENT = re.compile(r"^\s*duplicate of:?\s+(\S*\d)", re.IGNORECASE | re.MULTILINE)
 _NOT_GITHUB = "the server did not answer as GitHub's API does; check GITHUB_API_URL"
 _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -53,7 +57,8 @@ class Client:
             if error.status != 403:
                 raise
         # The tokens of Actions and of apps have no user.
-        return self._graphql("query { viewer { login } }", {}, "viewer", "login") or ACTIONS_LOGIN
+        data = self._graphql("query { viewer { login } }", {})
+        return _text_at(data, "viewer", "login") or ACTIONS_LOGIN
 
     def issue(self, ref: IssueRef) -> IssueState:
         """Follows a transfer or a renamed repository: compare the `ref` that comes back."""
@@ -85,6 +90,20 @@ class Client:
         for reply in self._paged(f"/repos/{repo}/issues", query):
             yield [_issue_in(reply, item) for item in reply.data]
 
+    def update_times(self, repo: str, numbers: Sequence[int]) -> dict[int, int]:
+        """A page of issues for each request. It leaves out those that the server can't tell of."""
+        owner, name = repo.split("/")
+        times = {}
+        for start in range(0, len(numbers), PAGE_SIZE):
+            page = numbers[start : start + PAGE_SIZE]
+            fields = " ".join(f"n{n}: issueOrPullRequest(number: {n}) {{ ...time }}" for n in page)
+            if not (data := self._graphql(_TIMES_QUERY % fields, {"owner": owner, "name": name})):
+                break
+            for number in page:
+                if text := _text_at(data, "repository", f"n{number}", "updatedAt"):
+                    times[number] = int(datetime.fromisoformat(text).timestamp())
+        return times
+
     def search(self, repo: str, words: str) -> list[IssueState]:
         reply = self.transport.read("/search/issues", {"q": f"{words} repo:{repo} is:issue"})
         return [_issue_in(reply, item) for item in _field(reply, "items", list)]
@@ -109,8 +128,8 @@ class Client:
         if issue.label == "duplicate":
             owner, name = issue.ref.repo.split("/")
             variables = {"owner": owner, "name": name, "number": issue.ref.number}
-            place = ("repository", "issue", "duplicateOf", "url")
-            if url := self._graphql(_DUPLICATE_QUERY, variables, *place):
+            data = self._graphql(_DUPLICATE_QUERY, variables)
+            if url := _text_at(data, "repository", "issue", "duplicateOf", "url"):
                 return IssueRef.parse(url)
         for comment in reversed(self.comments(issue.ref) if issue.comments else []):
             believed = comment.by_maintainer or comment.author == issue.author
@@ -182,8 +201,8 @@ class Client:
             # Only its query is used, since a server may spell its own host another way.
             query = dict(parse_qsl(urlsplit(following[1]).query))
 
-    def _graphql(self, query: str, variables: Mapping[str, object], *place: str) -> str | None:
-        """The text at `place` in the answer; None from a server or token that can't tell."""
+    def _graphql(self, query: str, variables: Mapping[str, object]) -> object:
+        """None from a server or token that can't tell."""
         url = self.transport.url
         path = f"{url.removesuffix('/v3')}/graphql" if url.endswith("/api/v3") else "/graphql"
         try:
@@ -192,9 +211,13 @@ class Client:
             raise
         except GitHubError:
             return None
-        for key in ("data", *place):
-            found = found.get(key) if isinstance(found, dict) else None
-        return found if isinstance(found, str) else None
+        return found.get("data") if isinstance(found, dict) else None
+
+
+def _text_at(data: object, *place: str) -> str | None:
+    for key in place:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, str) else None
 
 
 def _path(ref: IssueRef) -> str:

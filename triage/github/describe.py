@@ -46,9 +46,9 @@ def as_json(plan: Plan, outcome: Outcome | None = None) -> dict[str, Any]:
     }
 
 
-def describe(plan: Plan) -> str:
-    """The actions with their diffs, then the remarks. Problems are for the caller to show."""
-    lines = [line for action in actions(plan) for line in _lines(action)]
+def describe(plan: Plan, *, as_diff: bool = True) -> str:
+    """The actions, then the remarks. Unless `as_diff`, a new issue's body is fit to be copied."""
+    lines = [line for action in actions(plan) for line in _lines(action, as_diff)]
     return printable("\n".join([*(lines or ["Nothing to change."]), *remarks(plan)]))
 
 
@@ -128,14 +128,14 @@ def _edit(action: str, seen: IssueState, body: str) -> dict[str, Any]:
     return {"action": action, "issue": str(seen.ref), "body": body, "diff": "\n".join(diff)}
 
 
-def _lines(action: dict[str, Any]) -> list[str]:
+def _lines(action: dict[str, Any], as_diff: bool) -> list[str]:
     issue = action["issue"]
     match action["action"]:
         case "relink":
             how = "has moved to" if action["why"] == "moved" else "is a duplicate of"
             return [f"{issue}: {how} {action['to']}; link that instead"]
         case "create":
-            return _draft_lines(action)
+            return _draft_lines(action, as_diff)
         case "adopt":
             return [f"{issue}: was filed already as {action['title']}; use that"]
         case "set-owners":
@@ -149,16 +149,16 @@ def _lines(action: dict[str, Any]) -> list[str]:
             return [action["diff"] or f"{issue}: record the sync's state; nothing visible changes"]
 
 
-def _draft_lines(action: dict[str, Any]) -> list[str]:
+def _draft_lines(action: dict[str, Any], as_diff: bool) -> list[str]:
     facts = {
         "labels": action["labels"],
         "assign": action["owners"],
         "suggested owner (see `triage assign`)": action["suggested_owners"],
     }
     repo = action["repo"] or "a repository still to be chosen"
+    heading, body = f"new issue in {repo}: {action['title']}", without_markers(action["body"])
     return [
-        f"+++ new issue in {repo}: {action['title']}",
-        *_added(without_markers(action["body"])),
+        *([f"+++ {heading}", *_added(body)] if as_diff else [heading, "", body, ""]),
         *(f"{what}: {', '.join(items)}" for what, items in facts.items() if items),
         *map(_duplicate_line, action["duplicates"]),
     ]

@@ -29,7 +29,7 @@ class Link(Struct, frozen=True, array_like=True, omit_defaults=True):
 
     label: Label
     assignees: tuple[str, ...] = ()
-    updated: int = 0  # Only for a managed issue, whose body must be found again.
+    updated: int = 0
 
 
 class TrackerState(Struct, frozen=True, omit_defaults=True, tag="tracker", tag_field="kind"):

@@ -8,7 +8,7 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from triage.github.client import Client
+from triage.github.client import PAGE_SIZE, Client
 from triage.github.errors import GitHubError, RegionError
 from triage.github.issue import IssueState
 from triage.github.region import Region
@@ -91,7 +91,7 @@ class _Surveyor:
             # Whatever listing leaves out is read by number, which also tells what is wrong.
             with suppress(GitHubError):
                 if len(refs) > 1:
-                    self._catch_up(repo, refs & self.known.keys())
+                    self._catch_up(repo, refs & self.known.keys(), managed)
                     self._scan(repo, refs - self.found.issues.keys())
                     self._fetch_bodies(repo, refs.intersection(managed))
         for ref in managed:
@@ -135,7 +135,7 @@ class _Surveyor:
             issue = replace(issue, read_at=issue.read_at or old.read_at)
         self.found.issues[ref] = issue
 
-    def _catch_up(self, repo: str, refs: set[IssueRef]) -> None:
+    def _catch_up(self, repo: str, refs: set[IssueRef], managed: Collection[IssueRef]) -> None:
         """List what changed since `refs` were last known, unless reading each would be cheaper."""
         if not refs:
             return
@@ -150,8 +150,28 @@ class _Surveyor:
             overlap += bool(page) and page[-1].updated < since
             if overlap == 2:
                 break
+            # In a busy repository the list has no bound, but asking about ours alone has.
+            if count == 2 + len(refs) // PAGE_SIZE and len(page) == PAGE_SIZE:
+                left = refs - self.found.issues.keys()
+                if len(changed := self._changed(repo, left, managed)) <= FEW:
+                    refs = refs - changed
+                    break
         for ref in refs - self.found.issues.keys():
             self.found.issues[ref] = replace(self.known[ref], known_at=began)
+
+    def _changed(
+        self, repo: str, refs: set[IssueRef], managed: Collection[IssueRef]
+    ) -> set[IssueRef]:
+        """Those that may differ from what is known."""
+        times = self.client.update_times(repo, sorted(ref.number for ref in refs))
+
+        def is_current(issue: IssueState) -> bool:
+            # Times are whole seconds, so an edit in the second that it was read leaves no trace.
+            read_again = issue.ref in managed and issue.body is None
+            settled = issue.updated < issue.known_at or read_again
+            return settled and times.get(issue.ref.number) == int(issue.updated)
+
+        return {ref for ref in refs if not is_current(self.known[ref])}
 
     def _scan(self, repo: str, refs: set[IssueRef]) -> None:
         """Look for issues never seen before, for as long as that beats reading each."""

@@ -71,6 +71,7 @@ class SyncSettings(Struct):
     close_after: _Positive = 3  # Whole runs in a row that got past the failure.
     file_above: Annotated[int, Meta(ge=0)] | None = None  # File buckets with more models.
     max_filed: _Positive = 3  # For each run of the suite.
+    include_models: bool = True  # Whether a new issue may hold a model's IR, weights and inputs.
     authors: tuple[str, ...] = ()  # Other accounts that run triage, whose markers are believed.
 
     def __post_init__(self) -> None:

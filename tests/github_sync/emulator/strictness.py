@@ -30,7 +30,7 @@ class Strictness:
         if request.token not in TOKENS:
             return refusal(401, "Bad credentials")
         if request.path == "/graphql":
-            return self._graphql(request)
+            return self._graphql(request, forward)
         found = _ISSUE_PATH.fullmatch(request.path)
         repo, number, part = found.groups() if found else (None, None, None)
         name = f"{repo}#{number}"
@@ -86,9 +86,17 @@ class Strictness:
             return {**data, "items": self._dressed(data["items"])}
         return {**data, **self.extra[_name_of(data)]} if _name_of(data) in self.extra else data
 
-    def _graphql(self, request):
+    def _graphql(self, request, forward):
         if "viewer" in request.body["query"]:
             return Response(200, {"data": {"viewer": {"login": TOKENS[request.token]["login"]}}})
+        if asked := re.findall(r"(\w+): issueOrPullRequest\(number: (\d+)", request.body["query"]):
+            path = "/repos/{owner}/{name}/issues/".format(**request.body["variables"])
+            replies = {a: self(Request("GET", path + n, request.token), forward) for a, n in asked}
+            times = {
+                alias: {"updatedAt": reply.data["updated_at"]} if reply.status == 200 else None
+                for alias, reply in replies.items()
+            }
+            return Response(200, {"data": {"repository": times}})
         original = self.duplicates.get(
             "{owner}/{name}#{number}".format(**request.body["variables"])
         )

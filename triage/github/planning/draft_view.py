@@ -19,12 +19,16 @@ _SHORT_LOG = 600
 _FOR_TRIAGERS = re.compile(r"\btriage\b|--(?!iree-|mlir-)\w")  # Our commands and options.
 
 
-def draft_view(snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None) -> DraftView:
+def draft_view(
+    snapshot: Snapshot, bucket: Bucket, reproducer: Reproducer | None, include_models: bool
+) -> DraftView:
     """A `reproducer` that was given wins over one that `triage reduce` left."""
-    example, small = (not reproducer and reproduced(bucket.failures)) or (bucket.example, None)
+    reduced = reproduced(bucket.failures) if include_models and not reproducer else None
+    example, small = reduced or (bucket.example, None)
     assert example, "only a bucket with failures is filed"
     result = example.result
-    commands = tuple(commands_to_paste(result, snapshot.case_folder(result.case)))
+    folder = snapshot.case_folder(result.case) if include_models else None
+    commands = tuple(commands_to_paste(result, folder))
     # A model that could not be cut down needs showing only once.
     if small and not (small.nodes == small.original_nodes and carries_case(commands)):
         reproducer = _pasted(small, snapshot)

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from runner.sources.syntax import is_local
+from runner.sources.syntax import is_builtin, is_local
 from triage.buckets import Bucket
 from triage.github.client import Client
 from triage.github.errors import GitHubError, RegionError
@@ -32,7 +32,7 @@ MAX_HELD_BACK = 10  # Each costs searches, of which GitHub allows 30 a minute.
 
 def repo_for(issue_map: IssueMap, bucket: Bucket) -> str | None:
     """By the routes, else beside the first tracker."""
-    routes = matching_routes(issue_map.routes, bucket.layer, _ops(bucket))
+    routes = matching_routes(issue_map.routes, bucket.layer, bucket.ops)
     repos = [*(route.repo for route in routes), *(t.ref.repo for t in issue_map.trackers)]
     return next(filter(None, repos), None)
 
@@ -48,18 +48,25 @@ def filing_for(
 ) -> Filing:
     """`bucket` is from the first feed. With no client, only the draft is made."""
     issue_map, key = context.issue_map, digest(bucket.id)
-    draft = context.scrubber.everything_in(draft_view(feeds[0].current, bucket, reproducer))
+    view = draft_view(feeds[0].current, bucket, reproducer, issue_map.sync.include_models)
+    draft = context.scrubber.everything_in(view)
     found = standings(sorted(feeds, key=lambda feed: feed.key), [bucket.id], {}, context.enough)
     status = status_view(context, found, closes=True)
     courses = {standing.feed.key: standing.course for standing in found}
     state = BucketState(key, unasked, status_facts(status), runs=courses, bucket=key)
     region = Region(neutralised(render_draft(draft)) + "\n\n", "")
     body = region.filled(render_status(status, region.room_for_text(state)), state)
-    routes = matching_routes(issue_map.routes, bucket.layer, _ops(bucket))
+    routes = matching_routes(issue_map.routes, bucket.layer, bucket.ops)
     # Labels belong to one repository, and mean nothing in another.
     labels = next(
         (r.labels for r in routes if (r.repo or repo).lower() == repo.lower() and r.labels), ()
     )
+    carried = carries_case(draft.commands) or (draft.reproducer and not reproducer)
+    if carried and not is_builtin(draft.source):
+        context.plan.notes.append(
+            f"the new issue holds the IR of {draft.case}, with any weights and inputs; "
+            "`include_models = false` under [sync] keeps models out of issues"
+        )
     if not unasked:
         advice = f"before you file: {bucket.advice}" if bucket.advice and not draft.advice else ""
         context.plan.notes += filter(None, [_what_maintainers_lack(draft), advice])
@@ -72,7 +79,7 @@ def filing_for(
             repos = _configured_repos(issue_map, repo)
             op = context.scrubber.text(bucket.op) if bucket.op else None
             lookalikes = find_lookalikes(client, repos, draft.title, op, context.plan.notes)
-    suggested = () if bucket.owners else suggested_owners(routes, bucket.layer, _ops(bucket))
+    suggested = () if bucket.owners else suggested_owners(routes, bucket.layer, bucket.ops)
     return Filing(
         repo, draft_title(draft), body, key, existing, bucket, labels, suggested, lookalikes
     )
@@ -113,11 +120,6 @@ def _what_maintainers_lack(draft: DraftView) -> str:
     if any(command.startswith(OUR_TOOL) for command in draft.commands):
         return f"the commands need triage; {reduce} gives a reproducer that needs only stock tools"
     return ""
-
-
-def _ops(bucket: Bucket) -> list[tuple[str, str]]:
-    """A failure in a torch op also goes by the ONNX op that it came from."""
-    return [failure.ops for failure in bucket.failures]
 
 
 def _large_and_unfiled(feeds: Sequence[Feed], threshold: int) -> list[tuple[Feed, Bucket]]:

@@ -1,7 +1,7 @@
 """Which runs a tracker may show, and whether it needs writing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -22,7 +22,7 @@ from triage.github.views import Row, TrackerView
 from triage.issue_map import IssueRef
 from triage.issue_map.github_schema import Tracker
 
-MAX_RECORDED_LINKS = 600  # About 15,000 characters.
+MAX_RECORDED_LINKS = 600  # About 20,000 characters.
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def plan_tracker(context: Context, accepted: Accepted) -> None:
     filed = {f.bucket.id: IssueRef(f.repo, 0) for f in plan.filings if f.bucket}
     update = TrackerUpdate(accepted.issue, view, runs, "", context.options.force)
     try:
-        body = tracker_body(update, accepted.issue, filed, issues, plan.managed)
+        body = tracker_body(update, accepted.issue, filed, issues)
     except RegionError as error:
         plan.problems.append(f"{accepted.issue.ref}: {error}")
         return
@@ -76,7 +76,6 @@ def tracker_body(
     tracker: IssueState,
     filed: Mapping[str, IssueRef],
     issues: Mapping[IssueRef, IssueState],
-    managed: Collection[IssueRef],
 ) -> str | None:
     """The new body, or None if nothing has changed that warrants a write."""
     view = with_filed(update.view, filed)
@@ -90,7 +89,7 @@ def tracker_body(
         runs=update.runs,
         logs=view.logs_url,
         known_at=int(min((issue.known_at for issue in issues.values()), default=0)),
-        links=_links(issues, managed),
+        links=_links(issues),
     )
     # A row that merely ages out is no news, and neither is tonight's link to the logs.
     current = (
@@ -140,12 +139,9 @@ def _facts(view: TrackerView, rows: Mapping[str, str]) -> str:
     )
 
 
-def _links(
-    issues: Mapping[IssueRef, IssueState], managed: Collection[IssueRef]
-) -> dict[str, dict[int, Link]]:
+def _links(issues: Mapping[IssueRef, IssueState]) -> dict[str, dict[int, Link]]:
     links: dict[str, dict[int, Link]] = defaultdict(dict)
     for ref in sorted(issues)[:MAX_RECORDED_LINKS]:
         issue = issues[ref]
-        updated = int(issue.updated) if ref in managed else 0
-        links[ref.repo.lower()][ref.number] = Link(issue.label, issue.assignees, updated)
+        links[ref.repo.lower()][ref.number] = Link(issue.label, issue.assignees, int(issue.updated))
     return dict(links)
