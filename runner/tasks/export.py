@@ -72,12 +72,17 @@ def _from_hub(name: str) -> Example:
     import torch
     import transformers
 
-    # Only safetensors: the other weight format is a pickle.
     model = transformers.AutoModel.from_pretrained(
-        name, use_safetensors=True, trust_remote_code=False
+        name,
+        use_safetensors=True,  # The other weight format is a pickle.
+        trust_remote_code=False,
+        attn_implementation="eager",  # The fused kernels' strides can defeat the exporter.
     )
     config = model.config
-    config.use_cache = False  # A cache object can't be an ONNX output.
+    # A cache object can't be an ONNX output, and a decoder may have its own copy of the setting.
+    for part in model.modules():
+        if isinstance(part, transformers.PreTrainedModel):
+            part.config.use_cache = False
     if model.main_input_name == "input_ids":
         tokens = torch.randint(config.vocab_size, (1, _SEQUENCE_LENGTH))
         inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
