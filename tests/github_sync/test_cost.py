@@ -28,11 +28,13 @@ def test_an_unchanged_sync_is_cheap_and_still_sees_changes(team, hub, managed):
         assert f"{issue} **closed but" in hub.text(team.tracker)
 
 
-@pytest.mark.parametrize("graphql", [True, False])
-def test_a_busy_repository_is_listed_to_the_end_only_without_graphql(team, hub, monkeypatch, graphql):
+@pytest.mark.parametrize(("graphql", "managed"), [(True, False), (True, True), (False, False)])
+def test_a_busy_repository_is_listed_to_the_end_only_without_graphql(
+    team, hub, monkeypatch, graphql, managed
+):
     for module in (client, survey):
         monkeypatch.setattr(module, "PAGE_SIZE", 5)
-    issues = populate(team, linked=14, unrelated=0, managed=False)
+    issues = populate(team, linked=14, unrelated=0, managed=managed)
     team.sync()
     hub.edit(issues[0], state="closed")
     time.sleep(1.1)  # So that it is listed last.
@@ -43,7 +45,7 @@ def test_a_busy_repository_is_listed_to_the_end_only_without_graphql(team, hub, 
     team.fresh_checkout()
     plan = team.plan()
     assert list(map(str, plan.closed_but_failing)) == issues[:1]
-    pages = sum(r.path.endswith("/issues") for r in hub.proxy.requests)
+    pages = sum(r.query.get("direction") == "desc" for r in hub.proxy.requests)
     assert pages == 4 if graphql else pages > 10
 
 

@@ -21,7 +21,7 @@ from tests.importers.harnesses import (
     verdicts,
     write,
 )
-from triage.importers import tables
+from triage.importers import ImportOptions, import_paths, tables
 
 STATUSES = {"net_a": "PASS", "net_b": "compilation", "net_c": "native_inference", "d": "Numerics"}
 VERDICTS = {"net_a": "pass", "net_b": "compile", "net_c": "reference", "d": "compare"}
@@ -208,3 +208,21 @@ def test_the_report_knows_of_a_crash_that_logs_do_not(workspace, tmp_path):
     run = write(tmp_path / "run", OLD_RUN | {"statusreport.md": status_table(rows)})
     found = verdicts(load(workspace, run)[0])
     assert (found["onnx/ops/good"], found["onnx/ops/lost"], len(found)) == ("run", "run", 6)
+
+
+def test_a_spreadsheets_note_of_several_lines_adds_no_case():
+    text = "Test,Exit Status,Notes\n"
+    text += 'a,PASS,"see ""b"",\nc,compilation\nd"\ne,Numerics,5" disk\nf,PASS,"x'
+    rows = [(r.line, r.case, r.cells["exitstatus"]) for r in tables.read_rows(text, "exitstatus")]
+    assert rows == [(2, "a", "PASS"), (5, "e", "Numerics"), (6, "f", "PASS")]
+
+
+def test_a_table_copied_from_a_terminal_loses_its_colours():
+    (row,) = tables.read_rows("tests  model-run\na  \x1b[32mpassed\x1b[0m", "modelrun")
+    assert row.cells == {"tests": "a", "modelrun": "passed"}
+
+
+def test_a_report_whose_rows_name_no_test_makes_no_snapshot(workspace, tmp_path):
+    (report := tmp_path / "report.csv").write_text("Test,Exit Status\n,PASS\n")
+    with pytest.raises(InputError, match="holds no test"):
+        import_paths(workspace, [report], ImportOptions())

@@ -12,6 +12,7 @@ from classifiers import classify
 from tests.classifiers.golden import GOLDEN
 from tests.importers.harnesses import EXPAND, RUNTIME_ERROR, WARNING, load, verdicts, write
 from triage.importers import ImportOptions, import_paths
+from triage.importers.log_text import evidence_of
 from triage.privacy import scrub_imported
 from triage.snapshots import find_snapshot
 
@@ -132,3 +133,7 @@ def test_no_user_name_survives(root, folders, before):
         scrub_imported(f"{before}{root}{'/'.join(['kim', *folders])}/m.mlir:1")
         == f"{before}m.mlir:1"
     )
+
+
+def test_a_log_copied_from_a_web_page_reads_as_the_original():
+    assert evidence_of(EXPAND.replace(" ", "\u00a0")) == evidence_of(EXPAND)

@@ -87,7 +87,7 @@ def _json_status(entry: Any) -> str:
 
 
 def _read_statuses(place: Place, rows: list[tuple[str, str, str]], given: dict[str, str]) -> Run:
-    statuses = {tables.key(status) for _, _, status in rows}
+    statuses = {tables.key(status) for _, case, status in rows if case}
     if not statuses & {"pass", *_STAGE_OF_STATUS}:
         raise InputError(f"{place}: holds no test with an alt_e2eshark exit status")
     steps = set(_strings(given.get("stages", "")) or STEPS)

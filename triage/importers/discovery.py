@@ -176,7 +176,10 @@ class Finder:
             self.sources.append(Source(file, readers[form], required))
             return []
         if name.endswith(_REPORT_SUFFIXES):
-            problem = "not an e2eshark report or a pytest report log"
+            problem = (
+                "not an e2eshark report or a pytest report log; a table needs the columns "
+                "Test and Exit Status, or tests and model-run"
+            )
             raise InputError(f"{file}: {problem if file.path.stat().st_size else 'is empty'}")
         if name.endswith(plain_logs.SUFFIXES) and (required or file.stem.lower() not in _NOT_LOGS):
             return [file]

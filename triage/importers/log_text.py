@@ -7,18 +7,28 @@ from runner.files import decode_text
 from triage.privacy import scrub_imported
 
 _COMMAND_BYTES = 2**17
+_ODD_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
+
+
+def plain_spaces(text: str) -> str:
+    """Text that was copied from a web page has spaces that no pattern expects."""
+    return text.translate(_ODD_SPACES)
 
 
 def evidence_of(log: Path | str) -> str:
     """The evidence in a log file of any size, or in text."""
     if isinstance(log, str):
-        return scrub_imported(excerpt_text(log))
+        return _cleaned(excerpt_text(log))
     with log.open("rb") as stream:
-        return scrub_imported(excerpt(stream))
+        return _cleaned(excerpt(stream))
 
 
 def commands_in(log: Path) -> list[str]:
     """Whole lines, since a command that lost its middle would no longer run."""
     with log.open("rb") as file:
         lines = decode_text(file.read(_COMMAND_BYTES)).split("\n")
-    return [scrub_imported(line.strip()) for line in lines if line.strip()]
+    return [_cleaned(line.strip()) for line in lines if line.strip()]
+
+
+def _cleaned(text: str) -> str:
+    return scrub_imported(plain_spaces(text))

@@ -7,10 +7,14 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from triage.importers.log_text import plain_spaces
+from triage.text import without_escapes
+
 _CASE_COLUMN = {"test", "tests"}
 _RULE = re.compile(r"[-:|+=,;\s]*")
+_OPEN_CELL = re.compile(r'^(?![\s>]*\|)(?:.*[,;\t])?"(?:[^"]|"")*+$')
+_MOST_LINES_IN_A_CELL = 50
 _WRAPPED = re.compile(r"(\*\*|`+)(.+)\1|\[(.+)\]\([^()]*\)")
-_ODD_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 
 _Splitter = Callable[[str], list[str]]
 
@@ -49,7 +53,7 @@ def read_rows(text: str, column: str) -> Iterator[Row]:
     """The rows of every table that has a column of tests and the column whose `key` is given."""
     headings: list[str] = []
     split = _SPLITTERS[0]
-    for number, line in enumerate(_lines(text), 1):
+    for number, line in _records(_lines(text)):
         if header := _header(line, column):
             headings, split = header
         elif headings and not _RULE.fullmatch(line):
@@ -66,7 +70,19 @@ def _lines(text: str) -> list[str]:
         text = re.sub(r"(?i)(</t[dh]>|<tr\b[^<>]*>)\s*", r"\1", text)
         text = re.sub(r"(?i)</tr>", "\n", re.sub(r"(?i)</t[dh]>", "|", text))
         text = html.unescape(re.sub(r"<[^<>]*>", "", text))
-    return text.translate(_ODD_SPACES).split("\n")
+    return plain_spaces(without_escapes(text)).split("\n")
+
+
+def _records(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Numbered lines. In CSV a quoted cell, such as a note, can run over several."""
+    start = 0
+    while start < len(lines):
+        end = start + 1
+        if lines[start].count('"') % 2 and _OPEN_CELL.search(lines[start]):
+            ahead = range(end, min(end + _MOST_LINES_IN_A_CELL, len(lines)))
+            end = next((n + 1 for n in ahead if lines[n].count('"') % 2), end)
+        yield start + 1, " ".join(lines[start:end])
+        start = end
 
 
 def _header(line: str, column: str) -> tuple[list[str], _Splitter] | None:
