@@ -157,7 +157,7 @@ def test_opens_on_a_real_terminal_and_imports_nothing_heavy(workspace):
     with subprocess.Popen([sys.executable, "-c", code], cwd=workspace.root, **ends) as child:
         os.close(theirs)
         seen = b""
-        for wanted, key in ((b"onnx.Resize", b"?"), (b"Decide", b"qq"), (b"].", b"")):
+        for wanted, key in ((b"onnx.Resize", b"?"), (b"Decide", b"\x1bq"), (b"].", b"")):
             while wanted not in seen:
                 seen += os.read(ours, 65536)
             os.write(ours, key)

@@ -47,7 +47,7 @@ async def test_titles_are_shortened_all_alike_and_a_move_shows_where_it_led(work
         await user.press("3")
         await user.sees("moved legalize onnx.Abs ← legalize onnx.Long")
         await user.press("1", "S", ["before"], "enter")
-        await user.sees("compile legalize onnx.If", "compile legalize onnx.Long")
+        await user.sees("torch-mlir legalize onnx.If", "torch-mlir legalize onnx.Long")
 
 
 async def test_changes_trends_issue_states_and_history(workspace):

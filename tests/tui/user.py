@@ -78,7 +78,9 @@ class User:
 async def opened(workspace, results=RESULTS, size=(80, 24), snapshot=None, notices=False):
     if results is not None:
         write_snapshot(workspace, "night", results, day=10)
-    app = TriageApp(Session(workspace, snapshot))
+    session = Session(workspace, snapshot)
+    session.refresh()
+    app = TriageApp(session)
     async with app.run_test(size=size, notifications=notices) as pilot:
         user = User(pilot)
         await user.settled()

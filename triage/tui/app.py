@@ -34,10 +34,8 @@ class TriageApp(OrderedKeysApp):
     ENABLE_COMMAND_PALETTE = False  # There is one that knows the keys; see `actions.helping`.
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
-    def __init__(self, session: Session, when_read: Callable[[], None] = lambda: None) -> None:
-        """`when_read` is called once the first snapshot is on the screen, or has failed to be."""
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._when_read = when_read
         if self.no_color:
             self._filters[:] = [NoColor()]  # Textual's own answer is shades of grey.
         for one in theme.themes():
@@ -109,10 +107,6 @@ class TriageApp(OrderedKeysApp):
             text = printable(text if len(text) < _LONGEST_NOTICE else f"{text[:_LONGEST_NOTICE]}…")
             seconds = (3 if severity == "information" else 5) + len(text) / 30
             self.notify(text, severity=severity, timeout=seconds, markup=False)
-
-    def begin(self) -> None:
-        """After the first paint. Keys that are typed meanwhile wait for the snapshot."""
-        self.work(lambda: "", self.tell).add_done_callback(lambda _: self._when_read())
 
     def _poll(self) -> None:
         with self.guard():

@@ -27,7 +27,8 @@ class OrderedKeysApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            self._keys.put_nowait(event)
+            for one in _apart(event):
+                self._keys.put_nowait(one)
         else:
             await super().on_event(event)
 
@@ -54,6 +55,13 @@ class OrderedKeysApp(App[None]):
         if self.screen_stack:
             for node in (self.focused or self.screen).ancestors_with_self:
                 await _caught_up(node)
+
+
+def _apart(event: events.Event) -> list[events.Event]:
+    """A letter within a tenth of a second of an escape comes as one key, with `alt`."""
+    if isinstance(event, events.Key) and event.key.startswith("alt+") and event.character:
+        return [events.Key("escape", None), events.Key(event.character, event.character)]
+    return [event]
 
 
 async def _caught_up(node: MessagePump) -> None:

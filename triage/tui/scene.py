@@ -88,6 +88,12 @@ class Scene:
         return {bucket.id: bucket for bucket in self.board.known}
 
     @cached_property
+    def weak(self) -> set[str]:
+        """The ids of the weak buckets. Asking each of them takes five times as long."""
+        bucket_of = self.board.bucket_of
+        return {bucket_of[case].id for case, f in self.board.failures.items() if f.signature.weak}
+
+    @cached_property
     def selector(self) -> Selector:
         listed = [b for b in self.board.known if b.failures or b.id in self.passing]
         return Selector(listed, typing=True, flags=self.reasons)

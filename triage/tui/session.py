@@ -19,7 +19,6 @@ from triage.snapshots.snapshot import INFO_FILE, RESULTS_FILE
 from triage.workspace import ISSUE_MAP, Workspace
 
 _SNAPSHOT_FILES = (INFO_FILE, RESULTS_FILE, FINDINGS_FILE)
-_QUICK_BYTES = 2**20  # Larger results are read after the first paint.
 _REST = 4  # A growing run is left alone for this many times as long as it took to read.
 
 Stamp = tuple[int, ...]
@@ -51,26 +50,19 @@ class Session:
         self._snapshots = self._list()
         latest = self._snapshots[-1] if self._snapshots else None
         self.snapshot = find_snapshot(workspace, snapshot_id) if snapshot_id else latest
-        self._unread = self.snapshot is not None
-
-    @property
-    def opens_quickly(self) -> bool:
-        stamp = _stamp(self.snapshot.folder / RESULTS_FILE) if self.snapshot else ()
-        return not stamp or stamp[1] < _QUICK_BYTES
 
     @property
     def stale(self) -> bool:
         """Whether `refresh` has something to read. Cheap enough to poll."""
         resting = time.monotonic() < self._rest_until
         watched = {**self._seen, **self._list_seen}.items()
-        return self._unread or any(
+        return any(
             _stamp(path) != stamp for path, stamp in watched if not (resting and _grows(path))
         )
 
     def refresh(self) -> str:
         """Like the methods below, returns what to tell the user."""
         workspace, old = self.workspace, self.state
-        self._unread = False
         news = self._refresh_list()
         if self._changed(workspace.issue_map):
             self._map = self._reload_map()

@@ -98,7 +98,6 @@ class BoardScreen(Screen[None]):
     def on_mount(self) -> None:
         with self.triage.guard():
             self.show_session()
-        self.call_after_refresh(self.triage.begin)
 
     def on_resize(self) -> None:
         self._fit()
@@ -196,8 +195,6 @@ class BoardScreen(Screen[None]):
         view = self.view
         if self.scene:
             self.listing = view.arranged(self.scene, self._terms(self.scene))
-        elif snapshot := self.triage.session.snapshot:
-            self.listing = Listing([], empty_text=f"Reading {snapshot.id}…")
         else:
             text = f"No snapshots yet. Make one, and it opens here:\n\n{FIRST_STEPS}"
             self.listing = Listing([], empty_text=text)

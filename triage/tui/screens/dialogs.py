@@ -47,7 +47,8 @@ class Dialog(ModalScreen[T | None], Generic[T]):
 
     def on_click(self, event: events.Click) -> None:
         """Outside its frame, a click cancels it, unless that would lose what was typed."""
-        if event.widget is self and not isinstance(self, Prompt):
+        outside = self.get_widget_at(*event.screen_offset)[0] is self
+        if outside and not isinstance(self, Prompt):
             self.dismiss()
 
 
@@ -114,7 +115,8 @@ class Picker(Dialog[T]):
         self._entry = Entry(placeholder="type to narrow")
         self._table = Table[Choice[T]](id, header=False)
         self._table.can_focus = False
-        self._table.chosen, self._table.clicks_to_choose = self._choose, 1
+        self._table.chosen = self._table.gutter_clicked = self._choose
+        self._table.clicks_to_choose = 1
         self._table.styles.height = max(min(len(choices), 14), 1)
         hints = [("↑↓", "move"), ("enter", "choose"), ("esc", "cancel")]
         super().__init__(title, [Field(self._entry), self._table], hints)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
+from classifiers.signature import LAYERS
 from triage.buckets import Bucket, describe
 from triage.investigate.blocker_ranking import rank_buckets
 from triage.text import width_of
@@ -28,17 +29,31 @@ GROUPS: dict[str, Callable[[Scene, Row], str]] = {
 def bucket_columns(scene: Scene) -> dict[str, Column[Row]]:
     """Measured over all buckets, so that they keep still while a filter is typed."""
 
-    def measured(title: str, cell: Callable[[Bucket], Span], spare: int = 0) -> Column[Row]:
-        width = widest(title, (cell(bucket)[0] for bucket in scene.selector.buckets))
-        return Column(title, lambda row: cell(row.bucket), width, spare=spare)
+    def measured(title: str, cell: Callable[[Bucket], Span]) -> Column[Row]:
+        decided = (bucket for bucket in scene.selector.buckets if bucket.owners or bucket.issues)
+        return Column(
+            title, lambda row: cell(row.bucket), widest(title, (cell(b)[0] for b in decided))
+        )
+
+    def of_failing(
+        title: str, text: Callable[[Bucket], str], width: int, spare: int
+    ) -> Column[Row]:
+        return Column(
+            title,
+            lambda r: text(r.bucket) if r.bucket.failures else "",
+            width,
+            "quiet",
+            spare=spare,
+        )
 
     most = max((bucket.count for bucket in scene.board.buckets), default=0)
+    stages = (f"{stage}+" for stage, count in scene.board.funnel.failed.items() if count)
     columns = [
         count_column("n", lambda row: len(row.cases), most),
         *_change_columns(scene),
         *_blocker_column(scene),
-        measured("stage", lambda b: (describe.marked_stage(b) * bool(b.failures), "quiet"), 1),
-        measured("layer", lambda bucket: (bucket.layer * bool(bucket.failures), "quiet"), 4),
+        of_failing("stage", describe.marked_stage, widest("stage", stages), 1),
+        of_failing("layer", lambda bucket: bucket.layer, widest("layer", LAYERS), 4),
         Column("bucket", lambda row: _title(row.bucket), terse_below=room_for_titles(scene)),
         measured("owner", _owners),
         measured("issue", lambda bucket: _issue(scene, bucket)),

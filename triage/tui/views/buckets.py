@@ -32,7 +32,7 @@ class BucketsView(View):
         parts = [out_of(len(rows), total, "bucket", bool(terms))]
         parts.append(plural(sum(len(row.cases) for row in rows), "failure"))
         parts += [f"{muted:,} muted"] if muted else []
-        parts += [f"{describe.WEAK_MARK} weak"] if any(row.bucket.weak for row in rows) else []
+        parts += [f"{describe.WEAK_MARK} weak"] if any(r.key in scene.weak for r in rows) else []
         empty = NOTHING_FITS if total else _no_failures(scene)
         empty = "Only muted buckets are left. Filter by is:muted to see them." if muted else empty
         return Listing(rows, list(bucket_columns(scene).values()), " · ".join(parts), empty)

@@ -79,7 +79,7 @@ def _columns(scene: Scene, rows: list[Row]) -> list[Column[Row]]:
     return [
         count_column("n", lambda row: len(row.cases), most),
         Column("change", change, 9),
-        Column("what", lambda row: row.label, terse_below=2 * room_for_titles(scene)),
+        Column("what", lambda row: row.label, terse_below=room_for_titles(scene)),
         replace(owner, cell=lambda row: owner.cell(row) if row.buckets else "", spare=1),
     ]
 
@@ -90,7 +90,8 @@ def _case_rows(scene: Scene, diff: "Diff") -> Iterator[Row]:
     for change in diff.cases:
         old, new = outcome_text(change.old), outcome_text(change.new)
         section = change.change.replace("-", " ")
-        text = {"regressed": new, "fixed": old, "added": new}.get(section, f"{new} ← {old}")
+        both = f"{new} ← {old}".replace("failed to legalize", "legalize")
+        text = {"regressed": new, "fixed": old, "added": new}.get(section, both)
         holder = next((o.bucket for o in (change.new, change.old) if o and o.bucket), "")
         alike[section, change.direction or section, text, holder].append(change)
     for key, changes in sorted(alike.items(), key=lambda item: -len(item[1])):
