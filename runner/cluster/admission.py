@@ -29,8 +29,8 @@ class Admission:
         return {at: about for at, about in self._present.items() if at in self._admitted}
 
     def update(self) -> None:
-        if self._client.status == "closed":
-            raise TriageError("lost the connection to the Dask scheduler")
+        if self._client.status != "running":
+            raise ConnectionError
         if time.monotonic() - self._looked > _LOOK_SECONDS:
             self._look()
         for address, examined in list(self._examining.items()):

@@ -1,6 +1,7 @@
 """Hands cases to a Dask cluster, and brings back their results and logs."""
 
 import contextlib
+import logging
 import queue
 import shutil
 import time
@@ -54,18 +55,30 @@ class _Answered(NamedTuple):
     answer: worker.Finished | worker.NeedsFiles | None  # None if the future holds an error.
 
 
-_Event = _Done | _Answered | _Task | TriageError  # A task comes back when its files are sent.
+_Event = _Done | _Answered | _Task | Exception  # A task comes back when its files are sent.
 
 
-def connect(address: str) -> Any:
+@contextlib.contextmanager
+def connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
+        from distributed.comm import CommClosedError
     except ImportError as error:
         raise InputError("--cluster needs Dask: install triage with its `cluster` extra") from error
+    # It logs tracebacks as it tries to reconnect, and what matters of them is raised too.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False, name="triage")
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False, name="triage")
     except (OSError, ValueError) as error:
         raise TriageError(f"no Dask scheduler answers at {address}: {error}") from error
+    with client:
+        try:
+            yield client
+        except Exception as error:
+            if isinstance(error, CommClosedError | CancelledError) or client.status != "running":
+                raise TriageError(f"the Dask scheduler at {address} dropped the run") from error
+            raise
 
 
 def resources_for(offers: list[dict[str, float]], device: str, memory: int) -> dict[str, float]:
@@ -183,7 +196,7 @@ class ClusterRun:
         if done := [event.future for event in events if isinstance(event, _Done)]:
             self._collectors.submit(self._collect, done)
         for event in events:
-            if isinstance(event, TriageError):
+            if isinstance(event, Exception):
                 raise event
             if isinstance(event, _Task):
                 self._sending -= 1
@@ -196,7 +209,7 @@ class ClusterRun:
         try:
             answers = self._client.gather({f.key: f for f in futures}, errors="skip")
         except Exception as error:
-            self._events.put(TriageError(f"lost the connection to the Dask scheduler: {error}"))
+            self._events.put(error)
             return
         for future in futures:
             self._events.put(_Answered(future, answers[future.key]))
@@ -211,8 +224,6 @@ class ClusterRun:
         except KilledWorker:
             self._suspects.append(task)
             return None
-        except CancelledError as error:
-            raise TriageError("the Dask scheduler went away, or cancelled the run") from error
         except OSError as error:
             raise TriageError(f"a worker could not run {task.case.name}: {error}") from error
         if isinstance(answer, worker.NeedsFiles):

@@ -141,6 +141,19 @@ def test_a_case_that_keeps_killing_workers_is_a_result(cluster, workspace, triag
     assert "failed to legalize" in results["harmless"].evidence
 
 
+def test_a_lost_scheduler_gets_one_message(cluster, workspace):
+    save_failing(workspace, "a")
+    command = [TRIAGE, "run", "zoo", "--name", "n", "--cluster", cluster.address]
+    with subprocess.Popen(command, cwd=workspace.root, stderr=subprocess.PIPE, text=True) as client:
+        assert any("Waiting for a worker" in line for line in client.stderr)
+        cluster.processes[0].kill()
+        assert client.stderr.read().splitlines() == [
+            f"Stopped. To finish: triage run --resume --name n --cluster {cluster.address}",
+            f"error: the Dask scheduler at {cluster.address} dropped the run",
+        ]
+    assert client.returncode == 1
+
+
 def test_large_models_and_gpu_cases_ask_for_what_workers_offer():
     offers = [{"GPU": 1, "MEMORY": 16e9}, {"MEMORY": 64e9}]
     assert resources_for(offers, "local-sync", 10**8) == {}
