@@ -136,6 +136,11 @@ def test_a_diff_marks_the_words_that_changed_and_signs_every_row():
     assert [lines.text_of(row)[0] for row in rows[2:]] == list("--++")
 
 
+def test_a_flag_that_fits_in_a_row_is_not_cut():
+    rows = lines.wrapped("pass with --iree-opt-strip-assertions=true", 36)
+    assert list(map(lines.text_of, rows)) == ["pass with ", "--iree-opt-strip-assertions=true"]
+
+
 def test_a_small_change_shows_in_a_sparkline():
     assert lines.sparkline([0, 1, 50, 99, 100]) == "·▁▄▆▇"
 

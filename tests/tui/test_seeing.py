@@ -1,6 +1,8 @@
 import shutil
+from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from runner.results import Step
 from tests.core.samples import CRASH, GRU, LSTM, RESIZE, RESULTS
@@ -208,6 +210,18 @@ async def test_a_run_fills_in_live_from_an_empty_workspace(workspace):
         await user.is_told("There is a new snapshot, next")
         shutil.rmtree(started.folder)
         await user.sees("No failures.")
+
+
+async def test_cases_that_end_after_history_was_read_do_not_count_as_changes(workspace):
+    info = write_snapshot(workspace, "night", RESULTS, day=1).info
+    info = replace(info, time=info.time + timedelta(days=1), finished=False, planned=10_000)
+    with SnapshotWriter.create(workspace, "live", info) as writer:
+        async with opened(workspace, None) as user:
+            await user.sees("since night")
+            for result in RESULTS[:7]:
+                writer.append(result)
+            await user.sees("7 of 10,000 so far")
+            assert "+" not in user.screen
 
 
 async def test_copies_commands_and_the_address_of_an_issue(workspace, monkeypatch):

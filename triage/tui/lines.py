@@ -44,8 +44,11 @@ def folded(line: Line, width: int, most: int = 200, *, words: bool = True) -> li
     rows: list[Line] = []
     start = 0
     while len(rows) < most - 1 and start + (room := _fitting(text[start:], width)) < len(text):
-        space = text.rfind(" ", start + room // 2, start + room) if words else -1
-        end = space + 1 if space > start else start + room
+        end = start + room
+        if words and (word := text.rfind(" ", start, end) + 1) > start + 1:
+            # A word is cut only if it is too long for a row, and would leave this one half empty.
+            whole = text.find(" ", end, word + room) >= 0 or len(text) - word <= room
+            end = word if whole or word > start + room // 2 else end
         rows.append(section(line, start, end))
         start = end
     return [*rows, fitted(section(line, start, start + 4 * width), width)]

@@ -1,9 +1,10 @@
 """Everything that a view or a page may draw on, including answers that are still on their way."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from triage import inbox
 from triage.buckets import Bucket
@@ -21,8 +22,14 @@ if TYPE_CHECKING:
     from triage.history.timeline import Timeline
     from triage.suggestions import Suggestion
 
-_NO_PAST = Past()
 _FEW_RUNS = 4  # Read too soon to be worth a line of progress.
+
+
+class Then(NamedTuple):
+    """The past, with the board that it was set against, which a run in progress soon outgrows."""
+
+    past: Past
+    board: Board
 
 
 class Questions:
@@ -30,7 +37,7 @@ class Questions:
 
     def __init__(self, workspace: Workspace, answered: Callable[[], None]) -> None:
         self.workspace = workspace
-        self.past = Lane[Past](answered)
+        self.past = Lane[Then](answered)
         self.passing = Lane[set[str]](answered)
         self.diff = Lane["Diff"](answered)
         self.timelines = Lane[list["Timeline"]](answered)
@@ -42,12 +49,14 @@ class Questions:
 
     def scene(self, state: State, earlier: "Scene | None", *, ask: bool = True) -> "Scene":
         """`earlier` itself, with all that it has worked out, if nothing has changed."""
-        board, past, passing = state.board, None, None
+        board, then, passing = state.board, None, None
         if ask:
-            past = self.past.ask(
+            then = self.past.ask(
                 board.snapshot.id,
                 state.grouping,
-                lambda report: read_past(board, self.index(state, report)),
+                lambda report: (
+                    Then(p, board) for p in read_past(board, self.index(state, report))
+                ),
             ).value
         if ask and (emptied := inbox.emptied_with_open_issue(board, state.issues)):
             passing = self.passing.ask(
@@ -55,8 +64,8 @@ class Questions:
                 state.grouping,
                 lambda _: [inbox.passing_buckets(self.workspace, board, state.issues)],
             ).value
-        scene = Scene(self, state, past or _NO_PAST, frozenset(passing or ()))
-        same = earlier and earlier.state is state and earlier.past is scene.past
+        scene = Scene(self, state, then, frozenset(passing or ()))
+        same = earlier and earlier.state is state and earlier.then is then
         return earlier if earlier and same and earlier.passing == scene.passing else scene
 
     def index(self, state: State, report: Report) -> "Index":
@@ -72,12 +81,22 @@ class Questions:
 class Scene:
     questions: Questions
     state: State
-    past: Past
+    then: Then | None
     passing: frozenset[str]
 
     @property
     def board(self) -> Board:
         return self.state.board
+
+    @cached_property
+    def past(self) -> Past:
+        return self.then.past if self.then else Past()
+
+    @cached_property
+    def deltas(self) -> Counter[str]:
+        """By bucket id. Counted on the present board, cases that ended since would seem new."""
+        buckets = self.then.board.known if self.then else ()
+        return Counter({bucket.id: self.past.delta(bucket) for bucket in buckets})
 
     @cached_property
     def reasons(self) -> dict[str, tuple[inbox.Reason, ...]]:

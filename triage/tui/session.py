@@ -152,14 +152,20 @@ class Session:
         return old.relearned() if learned else old
 
     def _grouping_of(self, board: Board) -> object:
-        decisions, folder = board.issue_map, board.snapshot.folder
+        decisions, folder, info = board.issue_map, board.snapshot.folder, board.snapshot.info
+        contents: object = (
+            self._seen.get(folder / RESULTS_FILE),
+            {b.id: b.count for b in board.buckets},
+        )
+        if not info.finished and info.planned:
+            # Reading history again for every case would take a core from the run.
+            contents = board.funnel.total * 100 // info.planned
         return (
             folder,
-            self._seen.get(folder / RESULTS_FILE),
+            contents,
             [(snapshot.id, snapshot.whole) for snapshot in self._snapshots],
             [(e.id, e.match, e.split_from) for e in decisions.entries.values() if e.match],
             decisions.merged_into,
-            {bucket.id: bucket.count for bucket in board.buckets},
         )
 
     def _changed(self, *paths: Path) -> bool:

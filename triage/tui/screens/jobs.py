@@ -37,8 +37,7 @@ class JobsScreen(Dialog[str]):
         self._table.styles.height = min(len(app.jobs.all), 8) + 1
         self._pager.styles.height = 8
         self._table.moved, self._table.chosen = self._show_job, self.action_open
-        hints = [("X", "cancel it"), ("enter", "open its snapshot"), ("esc", "close")]
-        super().__init__("Jobs", [self._table, self._pager], hints)
+        super().__init__("Jobs", [self._table, self._pager], [])
 
     def on_mount(self) -> None:
         self._show_jobs()
@@ -67,3 +66,6 @@ class JobsScreen(Dialog[str]):
 
         if job := self._table.current:
             self._pager.show(lambda size: lines(job, size.width), rewind=False)
+            hints = [("X", "cancel it")] * job.active
+            hints += [("enter", "open its snapshot")] * bool(job.snapshot_id)
+            self.keys.show([*hints, ("esc", "close")])

@@ -88,7 +88,7 @@ def _change_columns(scene: Scene) -> list[Column[Row]]:
     def change(bucket: Bucket) -> Span:
         if arrival := past.arrival(bucket):
             return "new" if arrival == "new" else "back", "bad strong"
-        return delta_span(past.delta(bucket))
+        return delta_span(scene.deltas[bucket.id])
 
     def counts(row: Row) -> list[int]:
         """A part of the suite says nothing of the trend."""
@@ -108,7 +108,9 @@ def _change_columns(scene: Scene) -> list[Column[Row]]:
     runs = min(len(past.trends.snapshots) if past.trends else 0, TREND_WIDTH)
     width = widest("back", (change(bucket)[0] for bucket in scene.board.buckets))
     return [
-        Column("Δ", lambda r: change(r.bucket), width, "", True, lambda r: -past.delta(r.bucket)),
+        Column(
+            "Δ", lambda r: change(r.bucket), width, "", True, lambda r: -scene.deltas[r.bucket.id]
+        ),
         Column("trend", trend, max(runs, len("trend")), "", True, rise, spare=2),
     ]
 

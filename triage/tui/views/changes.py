@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from triage.history.diff import BucketChange, Diff
 
 _BUCKETS = "buckets"
-_SECTIONS = ("regressed", "moved", "not run", "flaky", "fixed", "added", _BUCKETS)
+_SECTIONS = ("regressed", "moved", "flaky", "fixed", "added", "not run", _BUCKETS)
 _TONES = dict.fromkeys(("regressed", "new", "came back", "grown", "earlier"), "bad")
 _TONES |= dict.fromkeys(("fixed", "shrunk", "later"), "good")
 
@@ -91,7 +91,7 @@ def _case_rows(scene: Scene, diff: "Diff") -> Iterator[Row]:
         old, new = outcome_text(change.old), outcome_text(change.new)
         section = change.change.replace("-", " ")
         both = f"{new} ← {old}".replace("failed to legalize", "legalize")
-        text = {"regressed": new, "fixed": old, "added": new}.get(section, both)
+        text = {"regressed": new, "fixed": old, "added": new, "not run": old}.get(section, both)
         holder = next((o.bucket for o in (change.new, change.old) if o and o.bucket), "")
         alike[section, change.direction or section, text, holder].append(change)
     for key, changes in sorted(alike.items(), key=lambda item: -len(item[1])):

@@ -27,7 +27,7 @@ class OwnersView(View):
                 load.buckets,
                 [failure.result for bucket in load.buckets for failure in kept[bucket.id]],
                 load.owner or "(nobody)",
-                cells={"unfiled": load.unfiled, "Δ": sum(map(scene.past.delta, load.buckets))},
+                cells={"unfiled": load.unfiled, "Δ": sum(scene.deltas[b.id] for b in load.buckets)},
             )
             for load in inbox.loads(b for b in scene.board.buckets if b.id in kept)
         ]

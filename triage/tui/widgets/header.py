@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from triage.buckets.board import describe_run
+from triage.funnel import Funnel
 from triage.snapshots import latest_whole
 from triage.text import clip, one_line, plural
 from triage.tui.jobs import Job
@@ -62,14 +63,20 @@ def _run(scene: Scene) -> list[Span]:
 
 def _funnel(scene: Scene) -> list[Span]:
     now, old = scene.board.funnel, scene.past.funnel
-    before = dict([("", old.total), *old.passed.items(), ("pass", old.passes)]) if old else {}
+    before, after = (
+        (_counts(old), _counts(scene.then.board.funnel)) if old and scene.then else ({}, {})
+    )
     spans: list[Span] = []
     for step, count in [("", now.total), *now.steps()]:
         spans += [(f" → {step} ", "quiet")] if step else []
         spans.append((str(count), "good strong" if step == "pass" else "strong"))
-        if delta := count - before.get(step, count):
+        if step in before and (delta := after.get(step, 0) - before[step]):
             spans.append((f" {delta:+}", "quiet" if not step else "good" if delta > 0 else "bad"))
     return [*spans, (f" ({now.skips} skipped)" if now.skips else "", "quiet")]
+
+
+def _counts(funnel: Funnel) -> dict[str, int]:
+    return dict([("", funnel.total), *funnel.passed.items(), ("pass", funnel.passes)])
 
 
 def _warnings(scene: Scene | None, problem: str) -> Iterator[str]:
