@@ -19,3 +19,4 @@ class Finding(Struct):
     ir: str = ""  # The failing op as it was printed, for facets.
     facets: dict[str, str] = {}
     why: str = ""
+    advice: str = ""  # Where the parser knows better than the advice for its kind.

@@ -24,14 +24,15 @@ _BY_STAGE: dict[str | None, Layer] = {
 def layer_of(finding: Finding, log: Log, result: Result) -> Layer:
     if finding.layer:
         return finding.layer
+    if finding.facets.get("exception") in ("ImportError", "ModuleNotFoundError"):
+        return "environment"
     if result.stage == "compile":
         return _compile_layer(finding, log)
     if result.stage in ("run", "compare") and _ran_without_iree(result):
         return "torch-mlir"
     if finding.kind == "numerics":
-        return (
-            "unknown"  # torch-mlir, IREE and the tolerance all give wrong values that look alike.
-        )
+        # torch-mlir, IREE and the tolerance all give wrong values that look alike.
+        return "unknown"
     if finding.kind == "exception" and (owner := _owner(finding.facets.get("frame"))):
         return owner
     if finding.kind == "exception" and result.stage in ("run", "compare"):

@@ -29,7 +29,8 @@ def classify(result: Result) -> Signature:
     hint = find_hint("" if finding.title else finding.message[:_LONGEST_MATCHED])
     facets = facets_of(finding, log, result)
     layer = (family and family.layer) or hint.layer or layer_of(finding, log, result)
-    advice = (family and family.advice) or hint.advice or rules().advice.get(finding.kind, "")
+    general = finding.advice or rules().advice.get(finding.kind, "")
+    advice = (family and family.advice) or hint.advice or general
     if finding.kind == "legalize":
         blamed, opset_advice = opset_verdict(finding.op, facets.get("opset"))
         layer, advice = blamed or layer, opset_advice or advice

@@ -5,6 +5,7 @@ import re
 
 from classifiers.finding import Finding
 from classifiers.log import Log
+from classifiers.rules import rules
 from runner.results import Comparison, Result
 
 # A near miss is off by at most this share of the largest expected value.
@@ -31,13 +32,21 @@ _VALUE = re.compile(r"(?i)(?<![\w.])-?(?:\d+\.?\d*(?:e[+-]?\d+)?|nan|inf)(?![\w]
 _OTHER_FORM = re.compile(
     r"metadata is |shapes? .{0,80}mismatch|(?:shape|dtype)s? .{0,20}do(?:es)? not match"
 )
+_QUANTISED_OP = re.compile(r"(?i)quantize|QLinear|Integer|NBits")
 _ONNX_OP = re.compile(r'torch\.operator "(onnx\.\w+)"')
 
 
 def parse_comparison(log: Log, result: Result) -> Finding | None:
     if result.comparison is None or result.stage != "compare":
         return None
-    return _finding(log, result, result.comparison, (0,) if log.text else ())
+    comparison, ops = result.comparison, result.model.ops if result.model else ()
+    finding = _finding(log, result, comparison, (0,) if log.text else ())
+    if len(ops) > 1 and any(map(_QUANTISED_OP.search, ops)):
+        finding.facets["quantised"] = "yes"
+        by_tolerance = comparison.cosine is None and comparison.top_k_share is None
+        if by_tolerance and _how(comparison) in ("near miss", "gross"):
+            finding.advice = rules().advice["quantised"]
+    return finding
 
 
 def parse_report(log: Log, result: Result) -> Finding | None:

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from classifiers import classify, current_id, witness
-from runner.results import Comparison, ModelFacts, Step
+from runner.results import Comparison, ModelFacts, Result, Step
 from tests.classifiers.golden import GOLDEN
 from tests.support import failing, legalize_error
 
@@ -33,6 +33,20 @@ def test_wrong_values_split_by_how_and_by_a_lone_op(comparison, how):
     assert classify(whole).title == f"wrong values: {how}"
     assert classify(lone).weak
     assert current_id("old", witness(lone)) == classify(lone).id
+
+
+def test_a_quantised_model_is_told_to_use_a_looser_criterion():
+    ops = ("onnx.Add", "onnx.MatMulInteger")
+    raw = classify(wrong(Comparison(0.3, 0.02, 1.0), *ops))
+    assert ("--cosine" in raw.advice, raw.facets["quantised"]) == (True, "yes")
+    assert raw.id == classify(wrong(Comparison(0.3, 0.02, 1.0), "onnx.Add", "onnx.Conv")).id
+    for other in (Comparison(0.3, 0.02, 1.0, cosine=0.5), Comparison(0.3, non_finite=True)):
+        assert "--cosine" not in classify(wrong(other, *ops)).advice
+
+
+def test_a_package_that_fails_to_import_is_not_the_models_fault():
+    log = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\nImportError: needs timm'
+    assert classify(Result("a", "fail", "export", evidence=log)).layer == "environment"
 
 
 def test_wrong_values_without_iree_are_torch_mlirs():
