@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
 from runner.cache import StageCache
 from runner.commands import Folders
@@ -11,11 +10,9 @@ from runner.hashing import FileHashes
 from runner.machine import usable_memory
 from runner.results import STAGES, Stage
 from runner.sources.fetcher import Fetcher
-from runner.targets import Target
+from runner.targets import Route, Target
 from runner.toolchain.tool import Tool
 from runner.toolchain.toolchain import Toolchain
-
-Route = Literal["iree", "torch-to-linalg", "refback"]
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def _read(log: Log, error: _Diagnostic) -> Finding:
     source = next((at for at in context[:2] if log.line(at + 1).startswith("^")), None)
     note = next((at for at in context if "see current operation" in log.lines[at]), None)
     lines = (error.at, *(at for at in (source, note) if at is not None))
-    finding = Finding("diagnostic", error.message, lines, why="The first error that is no wrapper")
+    finding = Finding("diagnostic", error.message, lines, why="The first error that gives a cause")
     # The op in the message or note is the one that failed. The source line is where it came from.
     nearest_first = [log.lines[at] for at in (error.at, note, source) if at is not None]
     nearest_first += [log.lines[at] for at in context[:2]]

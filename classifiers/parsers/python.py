@@ -96,7 +96,7 @@ def _raised(log: Log, at: int, line: re.Match[str], frame: int | None) -> _Raise
 def _read(log: Log, raised: _Raised) -> Finding:
     finding = Finding("exception", raised.message, (raised.at,), prefix=f"{raised.name}: ")
     finding.facets["exception"] = raised.name
-    finding.why = "The last exception that is no wrapper"
+    finding.why = "The last exception that gives a cause"
     function = None
     if raised.frame is not None and (frame := _FRAME.match(log.lines[raised.frame])):
         function = frame[3]

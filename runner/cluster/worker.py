@@ -21,9 +21,9 @@ from runner.isolation.launcher import Launcher
 from runner.machine import user_cache
 from runner.pipeline import run_case
 from runner.results import Result, Stage, folder_name
-from runner.settings import Route, Settings
+from runner.settings import Settings
 from runner.sources.fetcher import Fetcher
-from runner.targets import Target
+from runner.targets import Route, Target
 from runner.toolchain.releases import locate
 from runner.toolchain.toolchain import Toolchain
 

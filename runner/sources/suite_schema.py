@@ -5,8 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from runner.case import Options
-from runner.settings import Route
-from runner.targets import Target
+from runner.targets import Route, Target
 
 SUITE_VERSION = 1
 

@@ -19,8 +19,10 @@ def test_results_lost_at_the_end_of_a_line_are_reported_once(workspace, caplog, 
 
 
 def test_a_later_format_is_refused_and_hides_no_other(workspace, triage):
-    write_snapshot(workspace, "ours", [passing("a")])
     write_snapshot(workspace, "later", [passing("a")], version=2)
+    said = triage("buckets", status=2).err
+    assert (said.count("format version 2"), "can be opened" in said) == (1, True)
+    write_snapshot(workspace, "ours", [passing("a")])
     assert "upgrade triage" in triage("results", "--snapshot", "later", status=2).err
     listed = triage("snapshots", "--json")
     assert [snapshot["id"] for snapshot in listed.json] == ["ours"]

@@ -51,12 +51,18 @@ def inbox(
         print_table(
             [Column("n", right=True), Column("why"), Column("id"), Column("bucket", least=30)],
             (
-                [b.count, ", ".join(reasons[b.id]), b.short_id if short else b.id, b.title]
+                [
+                    b.count,
+                    ", ".join(reasons[b.id]),
+                    b.short_id if short else b.id,
+                    describe.marked_title(b),
+                ]
                 for b in found
             ),
         )
     else:
-        tell(f"Nothing in {one_line(board.snapshot.id)} needs attention.")
+        state = f"is {' or '.join(sorted(wanted))}" if only else "needs attention"
+        tell(f"Nothing in {one_line(board.snapshot.id)} {state}.")
 
 
 @app.command()

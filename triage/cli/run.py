@@ -11,9 +11,10 @@ import typer
 from runner.errors import InputError, TriageError
 from runner.machine import parse_size, usable_cores
 from runner.results import Stage
+from runner.targets import BUILTIN_TARGETS, ROUTES
 from triage.cli.browse import open_snapshot, print_buckets
 from triage.cli.common import INTERRUPTED, tell, workspace_of
-from triage.text import plural
+from triage.text import one_of, plural
 from triage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -79,15 +80,24 @@ def run(
     retries: Annotated[
         int, _option("N", "Try failures again; one whose outcome changes is flaky.", min=0)
     ] = 0,
-    until: Annotated[Stage, _option("STAGE", "Stop after this stage.", case_sensitive=False)] = (
-        "compare"
-    ),
+    until: Annotated[
+        Stage, _option("STAGE", "Stop after this stage.", case_sensitive=False)
+    ] = "compare",
     route: Annotated[
-        str | None, _option("ROUTE", "iree (the default), torch-to-linalg or refback.")
+        str | None,
+        _option(
+            "ROUTE",
+            "iree (the default), torch-to-linalg or refback.",
+            autocompletion=lambda: ROUTES,
+        ),
     ] = None,
     target: Annotated[
         str | None,
-        _option("NAME", "cpu (the default), cuda, rocm, vulkan, metal, vmvx, or a suite's own."),
+        _option(
+            "NAME",
+            "cpu (the default), cuda, rocm, vulkan, metal, vmvx, or a suite's own.",
+            autocompletion=lambda: list(BUILTIN_TARGETS),
+        ),
     ] = None,
     chip: Annotated[str | None, _option("NAME", "Such as sm_80, gfx942 or znver4.")] = None,
     device: Annotated[str | None, _option("URI", "Such as local-task or hip://1.")] = None,
@@ -248,12 +258,7 @@ def _carry_out(
 
 
 def _route(typed: str | None) -> Any:
-    from typing import get_args
-
-    from runner.settings import Route
-    from triage.text import one_of
-
-    return typed and one_of(typed, get_args(Route), "route")
+    return typed and one_of(typed, ROUTES, "route")
 
 
 def _check_numbers(

@@ -12,8 +12,7 @@ from runner.case import Positive
 from runner.errors import InputError
 from runner.files import read_text
 from runner.results import Stage
-from runner.settings import Route
-from runner.targets import find_target
+from runner.targets import Route, find_target
 from runner.toml_schema import did_you_mean, parse_toml
 from triage.investigate.findings import Outcome
 from triage.workspace import Workspace

@@ -22,11 +22,11 @@ from runner.hashing import FileHashes
 from runner.machine import parse_size
 from runner.manifest import EXPORTED, MODEL
 from runner.results import Result, Stage
-from runner.settings import Route, Settings
+from runner.settings import Settings
 from runner.sources.fetcher import Fetcher
 from runner.sources.progress import SourceObserver
 from runner.sources.syntax import is_builtin, is_local, is_pytorch
-from runner.targets import DEFAULT_TARGET, Target, find_target
+from runner.targets import DEFAULT_TARGET, Route, Target, find_target
 from runner.toolchain.toolchain import Toolchain
 from triage.investigate.recorded import recorded_case, recorded_target, recover_data
 from triage.running.plan import RunPlan, plan_run

@@ -1,14 +1,11 @@
 """Choosing among a workspace's snapshots."""
 
-import logging
 from pathlib import Path
 
 from runner.errors import InputError
 from runner.toml_schema import did_you_mean
-from triage.snapshots.snapshot import INFO_FILE, Snapshot
+from triage.snapshots.snapshot import INFO_FILE, Snapshot, warn_once
 from triage.workspace import Workspace
-
-_log = logging.getLogger(__name__)
 
 
 def list_snapshots(workspace: Workspace) -> list[Snapshot]:
@@ -18,7 +15,7 @@ def list_snapshots(workspace: Workspace) -> list[Snapshot]:
         try:
             snapshots.append(Snapshot.open(workspace.snapshots / name))
         except InputError as error:
-            _log.warning("%s", error)
+            warn_once(str(error))
     return sorted(snapshots, key=lambda snapshot: (snapshot.info.time, snapshot.id))
 
 
@@ -27,6 +24,8 @@ def find_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> Snaps
     if snapshot_id is None:
         if snapshots := list_snapshots(workspace):
             return snapshots[-1]
+        if _ids(workspace):
+            raise InputError(f"none of the snapshots in {workspace.snapshots} can be opened")
         raise InputError(
             f"no snapshots in {workspace.root}; make one with `triage demo`, "
             "`triage run` or `triage import`"

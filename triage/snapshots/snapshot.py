@@ -28,7 +28,7 @@ _decode_result = msgspec.json.Decoder(Result).decode
 
 
 @cache
-def _warn_once(message: str) -> None:
+def warn_once(message: str) -> None:
     _log.warning("%s", message)
 
 
@@ -115,9 +115,9 @@ class Snapshot:
                 except (msgspec.DecodeError, UnicodeDecodeError) as error:
                     # A run that was killed, or is still writing, may end in half a line.
                     if line.endswith(b"\n") or self.info.finished:
-                        _warn_once(f"{path}:{number}: left out a damaged result: {error}")
+                        warn_once(f"{path}:{number}: left out a damaged result: {error}")
         if self.whole and count < self.info.planned:
-            _warn_once(f"{path}: cut short: it has {count:,} of {self.info.planned:,} results")
+            warn_once(f"{path}: cut short: it has {count:,} of {self.info.planned:,} results")
 
     def case_folder(self, case: str) -> Path:
         """Where a case's logs, IR and tensors are, unless they were deleted or not copied."""
