@@ -208,14 +208,14 @@ def judge(name: str, cost: Cost, base: Cost, limit: float) -> bool:
 
 
 def first_paint(workspace: Workspace, repeats: int) -> list[bool]:
-    """A snapshot this large is read after the first paint, so the wait for it is shown too."""
+    """The first paint has the buckets. Until then a line of plain text says what is being read."""
     print("Starting, medians (target: first paint at most 2.5× an empty app's)")
-    empty, frame, warm, cold = [], [], [], []
+    empty, notice, warm, cold = [], [], [], []
     for _ in range(repeats):
         with Terminal(sys.executable, "-c", EMPTY_APP) as terminal:
             empty.append(terminal.until("READY"))
         with Terminal(TRIAGE, "-C", workspace.root) as terminal:
-            frame.append(terminal.until("Reading night"))
+            notice.append(terminal.until("Reading night"))
             warm.append(terminal.until("1,000 buckets"))
         for kept in (workspace.state / "signatures").iterdir():
             kept.unlink()
@@ -223,9 +223,9 @@ def first_paint(workspace: Workspace, repeats: int) -> list[bool]:
             cold.append(terminal.until("1,000 buckets"))
     base = median(empty)
     show("an empty Textual app", base)
-    met = judge("first paint: the frame", median(frame), base, 2.5)
-    for name, costs in (("its buckets", warm), ("its buckets, if never classified here", cold)):
-        show(name, median(costs), ratios(median(costs), base))
+    show("the line that says “Reading”", median(notice), ratios(median(notice), base))
+    met = judge("first paint, with the buckets", median(warm), base, 2.5)
+    show("  if they were never classified here", median(cold), ratios(median(cold), base))
     return [met]
 
 

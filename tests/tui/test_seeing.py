@@ -60,6 +60,9 @@ async def test_changes_trends_issue_states_and_history(workspace):
         await user.sees(
             "1 ─── compile", "1 back ▇·▇", "1 new ··▇", "resize_a since 01-01", "resize_c new"
         )
+        await user.pilot.resize_terminal(45, 24)
+        await user.sees("17 → import 16 -1 → compile 10 -2", "→ pass 10 -2")
+        await user.pilot.resize_terminal(*WIDE)
         await user.press("/", ["gru"], "enter", "]", "]")
         await user.sees("✗✓✗", "last good day1 · 2026-01-02 · IREE 3.13.0", "3.13.0 → 3.14.0")
 

@@ -56,7 +56,9 @@ def copy_other(board: "BoardScreen") -> None:
         "the names of these cases": "\n".join(case.case for case in subject.row.cases),
         "the bucket's id": bucket.id if bucket else "",
     }
-    choices = [Choice(what, what, text[:200]) for what, text in texts.items() if text]
+    choices = [
+        Choice(what, what, " ".join(text[:200].split())) for what, text in texts.items() if text
+    ]
     board.ask(Picker("Copy", choices), lambda what: _copy(board, texts[what], what))
 
 

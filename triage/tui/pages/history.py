@@ -57,7 +57,8 @@ def _when(point: "Point | None") -> str:
         return ""
     info = point.snapshot.info
     compiler = info.tools.get("iree-compiler", "").partition(" ")[0]
-    parts = [point.snapshot.id, f"{info.time:%Y-%m-%d}", compiler and f"IREE {compiler}"]
+    name, day = point.snapshot.id, f"{info.time:%Y-%m-%d}"
+    parts = [name, "" if day in name else day, compiler and f"IREE {compiler}"]
     return " · ".join(filter(None, parts)) + " (mass failure)" * point.mass_failure
 
 

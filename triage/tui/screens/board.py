@@ -157,6 +157,7 @@ class BoardScreen(Screen[None]):
             if value is not None:
                 self.perform(lambda _: then(value))
 
+        self.app.clear_notifications()  # One would be drawn over it.
         self.app.push_screen(dialog, answered)
 
     @property

@@ -7,7 +7,7 @@ from triage.funnel import Funnel
 from triage.snapshots import latest_whole
 from triage.text import clip, one_line, plural
 from triage.tui.jobs import Job
-from triage.tui.lines import Line, Span, bar, cells_of, fitted, folded, wrapped
+from triage.tui.lines import Line, Span, bar, cells_of, fitted, wrapped
 from triage.tui.scene import Scene
 
 _BAR = 12
@@ -21,9 +21,7 @@ def header_lines(scene: Scene | None, problem: str, width: int) -> list[Line]:
         gap = width - cells_of(run) - cells_of(counts)
         lines = [[*run, (" " * gap, ""), *counts]]
         if gap < 2:
-            if cells_of(counts) > width:
-                counts = [(text.replace(" → ", "  "), tone) for text, tone in counts]
-            lines = [fitted(run, width), *folded(counts, width, 2)]
+            lines = [fitted(run, width), *_squeezed(counts, width)]
     for warning in _warnings(scene, problem):
         lines += wrapped(f"! {one_line(warning)}", width, "bad strong", most=2)
     return lines
@@ -73,6 +71,16 @@ def _funnel(scene: Scene) -> list[Span]:
         if step in before and (delta := after.get(step, 0) - before[step]):
             spans.append((f" {delta:+}", "quiet" if not step else "good" if delta > 0 else "bad"))
     return [*spans, (f" ({now.skips} skipped)" if now.skips else "", "quiet")]
+
+
+def _squeezed(funnel: list[Span], width: int) -> list[Line]:
+    """The arrows give way first. After that it takes two rows, parted between steps."""
+    for line in (funnel, [(text.replace(" → ", "  "), tone) for text, tone in funnel]):
+        if cells_of(line) <= width:
+            return [line]
+    starts = (n for n, (text, _) in enumerate(funnel) if "→" in text)
+    at = max((n for n in starts if cells_of(funnel[:n]) <= width), default=1)
+    return [funnel[:at], fitted(funnel[at:], width)]
 
 
 def _counts(funnel: Funnel) -> dict[str, int]:
