@@ -163,7 +163,7 @@ class Selector:
         column = self._column(field)
         if field in _BUCKET_FIELDS:
             return lambda b, kept: kept if lacks(column[id(b)]) == negated else None
-        return lambda _, kept: [f for f in kept if lacks(column[id(f)]) == negated] or None
+        return lambda _, kept: _left(kept, [f for f in kept if lacks(column[id(f)]) == negated])
 
     def _column(self, field: str) -> dict[int, tuple[str, ...]]:
         """The field's values, by the identity of each bucket or failure."""
@@ -197,7 +197,12 @@ def _by_word(
 ) -> Sequence[Failure] | None:
     if word in "\n".join((bucket.id, bucket.title, bucket.note, *bucket.owners)).casefold():
         return None if negated else kept
-    return [f for f in kept if (word in f.result.case.casefold()) != negated] or None
+    return _left(kept, [f for f in kept if (word in f.result.case.casefold()) != negated])
+
+
+def _left(before: Sequence[Failure], after: list[Failure]) -> Sequence[Failure] | None:
+    """The very same sequence if none has gone, which a list can then reuse."""
+    return (before if len(after) == len(before) else after) or None
 
 
 def _accepted(term: Term, known: set[str], typing: bool) -> set[str]:

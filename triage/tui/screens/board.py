@@ -12,7 +12,7 @@ from textual.geometry import Size
 from textual.screen import Screen
 from textual.widgets import Input
 
-from triage.buckets.query import Term, parse_query
+from triage.buckets.query import parse_query
 from triage.text import FIRST_STEPS, plural
 from triage.tui.actions import moving
 from triage.tui.hints import hints_for
@@ -132,9 +132,10 @@ class BoardScreen(Screen[None]):
         with self.triage.guard():
             if self.filter.input.value != self.view.filter:
                 self.view.filter = self.filter.input.value
-                if self.view.filter.strip():
-                    self.view.cursor = None  # The best match is at the top.
-                self.show_list(stay=False)
+                if (listing := self._listed()) != self.listing:  # Most letters change nothing.
+                    if self.view.filter.strip():
+                        self.view.cursor = None  # The best match is at the top.
+                    self._show_listing(listing, stay=False)
             self.show_hints()
 
     def zoom(self, pane: Pane | None) -> None:
@@ -193,12 +194,10 @@ class BoardScreen(Screen[None]):
 
     def show_list(self, *, stay: bool = True) -> None:
         """With `stay`, the cursor keeps its place in the list if its row has gone."""
-        view = self.view
-        if self.scene:
-            self.listing = view.arranged(self.scene, self._terms(self.scene))
-        else:
-            text = f"No snapshots yet. Make one, and it opens here:\n\n{FIRST_STEPS}"
-            self.listing = Listing([], empty_text=text)
+        self._show_listing(self._listed(), stay)
+
+    def _show_listing(self, listing: Listing, stay: bool) -> None:
+        view, self.listing = self.view, listing
         rows = self.listing.rows
         first = next((number for number, row in enumerate(rows) if not row.is_heading), 0)
         fallback = self.table.cursor if stay and view.cursor else first
@@ -235,15 +234,19 @@ class BoardScreen(Screen[None]):
         active = self.triage.jobs.active
         self.progress.show(lambda width: job_lines(active, reading, width))
 
-    def _terms(self, scene: Scene) -> list[Term]:
-        """Half of a field's name must not empty the list on the way to `stage:`."""
-        terms = parse_query(self.view.filter)
-        if self.focused is self.filter.input and terms and not terms[-1].field:
+    def _listed(self) -> Listing:
+        view, scene = self.view, self.scene
+        if scene is None:
+            text = f"No snapshots yet. Make one, and it opens here:\n\n{FIRST_STEPS}"
+            return Listing([], empty_text=text)
+        terms = parse_query(view.filter)
+        listing = view.arranged(scene, terms)
+        if not listing.rows and self.focused is self.filter.input and terms and not terms[-1].field:
+            # Half of a field's name must not empty the list on the way to `stage:`.
             word = terms[-1].values[0]
-            half_typed = self.view.filter.endswith(word) and scene.selector.completions(word)
-            if half_typed and not self.view.list_rows(scene, terms).rows:
-                return terms[:-1]
-        return terms
+            if view.filter.endswith(word) and scene.selector.completions(word):
+                return view.arranged(scene, terms[:-1])
+        return listing
 
     def _show_cases(self) -> None:
         row = self.table.current

@@ -27,7 +27,8 @@ class BucketsView(View):
 
     def list_rows(self, scene: Scene, terms: list[Term]) -> Listing:
         found = [pair for pair in scene.selector.select(terms) if pair[1]]
-        rows = [bucket_row(*p) for p in found if not p[0].muted or asks_for_muted(terms)]
+        with_muted = asks_for_muted(terms)
+        rows = [bucket_row(*pair) for pair in found if with_muted or not pair[0].muted]
         muted, total = len(found) - len(rows), len(scene.board.buckets)
         parts = [out_of(len(rows), total, "bucket", bool(terms))]
         parts.append(plural(sum(len(row.cases) for row in rows), "failure"))
