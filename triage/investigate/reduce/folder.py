@@ -74,7 +74,7 @@ def fill(folder: Path, case: CaseFiles, inputs: Mapping[str, Array]) -> list[str
         save_tensors(folder, "output", case.arrays(case.expected))
         tensors = (*case.manifest.inputs, *(case.expected if case.result.comparison else ()))
         read |= {tensor.file: case.folder / tensor.file for tensor in tensors}
-    if case.settings.route == "refback":
+    if case.settings.route == "refback" and "lower" in case.result.passed:
         read[REFBACK] = Path(case.settings.toolchain.refback.shown[-1])
     for name, source in read.items():
         shutil.copyfile(source, folder / name)

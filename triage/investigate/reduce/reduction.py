@@ -94,6 +94,7 @@ class _Work:
         self._ending: Ending = "finished"
         self._notes: list[str] = []
         self._trials = 0
+        self._blamed: tuple[str, dict[str, str]] = "", {}
 
     def search(self, trials: Trials, budget: float | None) -> None:
         lab, original = self._lab, self._original
@@ -122,6 +123,7 @@ class _Work:
         if search:
             self._piece, self._best = search.piece, CaseFiles(search.trial)
             self._trials = search.trials_run
+            self._blamed = blame(search.piece, search.trial, search.culprit)
             if fault := next(iter(faults(search.piece.model).values()), None):
                 self._notes.append(f"the model breaks a rule of ONNX ({one_line(fault)})")
 
@@ -132,6 +134,7 @@ class _Work:
                 "a smaller model failed once but not again, so this is the whole one"
             )
             self._piece, self._best, self._flaky = self._start, self._original, True
+            self._blamed = "", {}
             packed = self._pack()
         if not packed.failures:
             unseen = f"did not show the failure in {plural(packed.runs, 'run')}"
@@ -154,7 +157,7 @@ class _Work:
 
     def deliver(self, packed: Packed, output: Path | None, seconds: float) -> Reduction:
         failure, signature = self._failure, classify(self._failure)
-        op, facets = blame(self._piece, self._best.trial) if self._piece else ("", {})
+        op, facets = self._blamed
         nodes, before = self._sizes()
         index = Index(
             case=failure.case,

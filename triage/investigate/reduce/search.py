@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
+from onnx import NodeProto
 
 from runner.case import InputSpec, Options
 from runner.machine import usable_cores
@@ -69,6 +70,7 @@ class Search:
         """Until a candidate is adopted, `piece` stands for the original but has not been tried."""
         self.piece, self.trial, self.baseline = piece, baseline, baseline
         self.flaky = flaky
+        self.culprit: NodeProto | None = None
         self.trials_run = 0
         self._step = ""
         stage = baseline.result.stage if baseline.result else None
@@ -109,13 +111,13 @@ class Search:
         return bool(taken)
 
     def results(
-        self, recipes: Iterable[Recipe], *, smaller: bool = False
+        self, recipes: Iterable[Recipe], *, smaller: bool = False, valid: bool = True
     ) -> Generator[Tried, None, None]:
         """Trials in order. The next ones run meanwhile, in case they are needed."""
         running: deque[_Candidate] = deque()
         try:
             for number, recipe in enumerate(recipes):
-                if candidate := self._start(number, recipe, smaller):
+                if candidate := self._start(number, recipe, smaller, valid):
                     running.append(candidate)
                 while running and (len(running) >= self._trials.jobs or running[0].pending.done()):
                     yield from self._finish(running.popleft())
@@ -127,7 +129,7 @@ class Search:
                 if candidate.piece.size > _WORTH_STOPPING or self._bench.stops():
                     candidate.pending.abandon()
 
-    def _start(self, number: int, recipe: Recipe, smaller: bool) -> _Candidate | None:
+    def _start(self, number: int, recipe: Recipe, smaller: bool, valid: bool) -> _Candidate | None:
         self._check_stop()
         try:
             piece = recipe()
@@ -135,7 +137,7 @@ class Search:
             if identity in self._tried or (smaller and piece.size >= self.piece.size):
                 return None
             self._tried.add(identity)
-            if faults(piece.model).keys() - self._faults:
+            if valid and faults(piece.model).keys() - self._faults:
                 return None
             inputs: dict[str, Array] = piece.values.require(piece.inputs) if self.executes else {}
         except UnfitError:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from triage.investigate.reduce import narrowing, nesting, shrinking
+from triage.investigate.reduce.blame import find_culprit
 from triage.investigate.reduce.cutting import whole
 from triage.investigate.reduce.search import Search
 from triage.investigate.reduce.wrong_values import find_first_wrong_node
@@ -31,6 +32,7 @@ def reduce_model(search: Search) -> None:
     shrinking.shrink_dimensions(search)
     shrinking.drop_weights(search)
     shrinking.tidy(search)
+    find_culprit(search)
 
 
 def _follow_evidence(search: Search) -> None:
