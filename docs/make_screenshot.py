@@ -11,7 +11,8 @@ from pathlib import Path
 
 from triage.buckets import find_bucket
 from triage.buckets.board import Board
-from triage.github.known import IssueState, remember
+from triage.github.issue import IssueState, Label
+from triage.github.known import remember
 from triage.issue_map import IssueRef, edits
 from triage.tui import reference
 from triage.tui.app import TriageApp
@@ -23,14 +24,14 @@ SIZE = (124, 38)  # Wider, its text would be too small to read in a README.
 # The demo's suite, as `triage run --iree VERSION` left it for five releases.
 RUNS = DOCS / "images/demo-runs.tar.xz"
 # Made up: words of a bucket's title, its owner, and its issue's number and state.
-DECISIONS = (
+DECISIONS: tuple[tuple[str, str, int, Label | None], ...] = (
     ("onnx.Resize", "frontend", 814, "open"),
     ("onnx.Attention", "frontend", 790, "open"),
     ("torch.aten.cumsum", "frontend", 802, "closed"),
     ("SIGSEGV", "runtime", 821, "open"),
-    ("ConvertAtenViewOp", "frontend", 0, ""),
+    ("ConvertAtenViewOp", "frontend", 0, None),
     ("stack allocation", "codegen", 655, "open"),
-    ("HammingWindow", "codegen", 0, ""),
+    ("HammingWindow", "codegen", 0, None),
     ("element type", "importer", 731, "open"),
 )
 SHOWN = "onnx.DequantizeLinear"

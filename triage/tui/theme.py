@@ -39,7 +39,7 @@ _TONES = {
 } | {name: f"{{{name}}}" for name in ("quiet", "rule", "accent", "good", "bad", "warn", "type")}
 _WITHOUT_COLOUR = {
     **dict.fromkeys(("strong", "heading", "key", "bad", "warn"), "bold"),
-    **dict.fromkeys(("changed", "cursor", "match"), "reverse"),
+    **dict.fromkeys(("changed", "cursor", "match"), "reverse not dim"),
     "rule": "dim",
 }
 

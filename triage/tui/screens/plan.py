@@ -43,6 +43,7 @@ class PlanScreen(Screen[None]):
         yield from (self._status, self._pager, self._keys)
 
     def on_mount(self) -> None:
+        self._triage.clear_notifications()
         self._say("Making the plan. Nothing is written yet.")
         self.run_worker(self._plan())
 
