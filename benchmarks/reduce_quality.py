@@ -20,7 +20,7 @@ from runner.results import Result
 from triage.buckets.board import Board
 from triage.investigate.batch import Lab
 from triage.investigate.reduce.baseline import cheapest_first
-from triage.investigate.reduce.reduction import reduce_failure
+from triage.investigate.reduce.reduction import INVALID, reduce_failure
 from triage.workspace import Workspace
 
 MEDIAN_NODES = 2
@@ -64,7 +64,7 @@ def main() -> int:
             continue
         valid = is_valid(Path(made.folder, "model.onnx"))
         sizes.append(made.nodes)
-        kept += made.confirmed and valid
+        kept += made.confirmed and (valid or INVALID in str(made.notes))
         print(
             f"{made.original_nodes:6} {made.nodes:5} {made.trials:6} {made.seconds:5.0f} "
             f"{cpu_seconds() - before:5.0f} {made.seconds / result.seconds:4.1f} "
@@ -73,7 +73,7 @@ def main() -> int:
             flush=True,
         )
     median = statistics.median(sizes)
-    print(f"{kept} of {len(results)} are valid and keep their signature")
+    print(f"{kept} of {len(results)} are as valid as their originals and keep their signature")
     print(f"nodes: median {median:g} (target: at most {MEDIAN_NODES}), most {max(sizes)}")
     return 0 if kept == len(results) and (cases or median <= MEDIAN_NODES) else 1
 

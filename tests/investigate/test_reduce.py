@@ -35,6 +35,15 @@ CRASH = """(float[4,4] x, int64[2] parts) => (float[?,?] y) {
     a = Relu(x)  b, c = Split<axis = -1>(a, parts)  d, e = Split<axis = -1, num_outputs = 2>(b)
     y = Abs(e)
 }"""
+# In a branch, onnx can't see the axes, so it takes a Gather from a scalar for valid. That crashes.
+HIDDEN = """(int64[5] x, int64[n] at, bool flag) => (uint8[?] y) <int64[1] axes = {-1}> {
+    k = If(flag) <
+        then_branch = yes () => (t) {
+            s = ReduceSum<keepdims = 0>(x, axes)  g = Gather<axis = -1>(s, at)  t = Cast<to = 2>(g)
+        },
+        else_branch = no () => (e) { r = ReduceSum(x, axes)  e = Cast<to = 2>(r) }>
+    y = Transpose(k)
+}"""
 # A zero in the corner makes the determinant NaN, and everything after it is wrong too.
 PIVOT = "(float[2,2] x) => (float y) { a = Neg(x)  d = Det(a)  b = Abs(d)  y = Add(b, b) }"
 COL2IM = """(float[1,5,5] x) => (float[1,1,5,5] y)
@@ -62,6 +71,7 @@ def zoo(tmp_path_factory):
     save(models / "chain.onnx", CHAIN)
     save(models / "nested.onnx", NESTED)
     save(models / "crash.onnx", parse(CRASH, opset=18))
+    save(models / "hidden.onnx", HIDDEN)
     save(models / "col2im.onnx", parse(COL2IM, opset=18))
     save(models / "doubles.onnx", DOUBLES)
     save(models / "pivot" / "model.onnx", PIVOT, [np.float32([[0, 1], [2, 3]])])
@@ -94,6 +104,7 @@ def test_the_command_goes_straight_to_the_node_in_the_diagnostic(zoo, tmp_path):
     script = run_script(folder)
     assert script.returncode == 1 and "cumsum" in script.stdout
     assert str(tmp_path.parent) not in (folder / "repro.sh").read_text()
+    assert "--compile-to" not in (folder / "repro.sh").read_text()
     known = Board.open(zoo.workspace).failures["chain"].learned.known.reproducer
     assert known.mlir == (folder / "model.mlir").read_text()
     assert known.commands[0].startswith("iree-compile model.mlir")
@@ -111,6 +122,11 @@ def test_a_crash_gets_its_op_and_keeps_its_signature(zoo):
     assert ops_of(valid_model(reduce(zoo, "crash")[1])) == ["Split"]
     after = Board.open(zoo.workspace).failures["crash"]
     assert after.op == "onnx.Split" and after.signature == before.signature
+
+
+def test_the_op_of_a_crash_is_found_among_those_that_have_to_stay(zoo):
+    reduction, _ = reduce(zoo, "hidden")
+    assert reduction.nodes > 2 and reduction.op == "onnx.Gather"
 
 
 def test_wrong_values_come_down_to_the_first_wrong_node_and_a_fix_shows(zoo):

@@ -13,13 +13,16 @@ from tests.investigate.reducing import ops_of, shapes_of, valid_model
 from tests.runner.models import parse, save
 from tests.support import failing, write_snapshot
 from triage.investigate.reduce import weights
+from triage.investigate.reduce.attachment import Attachment
 from triage.investigate.reduce.baseline import cheapest_first
 from triage.investigate.reduce.bench import Bench
+from triage.investigate.reduce.bypassing import bypassed, stand_ins
 from triage.investigate.reduce.cutting import Fold, cut, isolate
 from triage.investigate.reduce.folder import Index, check_destination, install
 from triage.investigate.reduce.nesting import hollowed, unwrappings
 from triage.investigate.reduce.piece import Piece
 from triage.investigate.reduce.shrinking import resized
+from triage.investigate.reduce.validity import faults
 from triage.investigate.reduce.values import Values
 from triage.investigate.subject import Subjects
 from triage.workspace import Workspace
@@ -134,6 +137,33 @@ def test_a_subgraph_can_lose_nodes_in_place(tangle):
     emptied = hollowed(branching, range(2))
     assert ops_of(onnx.ModelProto(graph=emptied.nodes[0].attribute[0].g)) == ["Identity"]
     assert outputs_of(emptied)[0].shape == (1, 32)
+
+
+def test_a_node_goes_with_whatever_it_alone_attaches_to_the_failing_one(bench):
+    text = """(float[N] x, float[M] w) => (float[N] y, float[N] side) {
+        a = Exp(x)  s = Abs(w)  k = ReduceSum<keepdims = 0>(s)  b = Mul(a, k)
+        failing = Tanh(b)  c = Neg(failing)  y = Relu(c)  side = Sin(a)
+    }"""
+    piece = piece_of(bench, parse(text), {"x": np.ones(2, "f"), "w": np.ones(3, "f")})
+    attachment = Attachment(piece, anchor=4)
+    lost = [attachment.lost_without({position}) for position in (0, 2, 3, 5)]
+    assert lost == [{0}, {1, 2}, {0, 1, 2, 3}, {5, 6}]
+    assert stand_ins(piece.model.graph) == {3: "a", 4: "b", 5: "failing"}
+    short = bypassed(piece, 3, "a", attachment.lost_bypassing(3, 0))
+    assert (ops_of(short.model), short.inputs) == (["Exp", "Tanh", "Neg", "Relu", "Sin"], ["x"])
+    np.testing.assert_allclose(short.values.require(["failing"])["failing"], np.tanh(np.e), 1e-5)
+
+
+def test_an_unknown_op_does_not_hide_a_broken_rule():
+    text = """(float[2] x, float[{0},2] m) => (float[2] y, float[{0},2] z) {{
+        u = Neg(x)  y = Abs(u)  z = Transpose<perm = [0, 1, 2]>(m)
+    }}"""
+    plain, hidden = parse(text.format(3)), parse(text.format(40))
+    hidden.graph.node[0].domain = "vendor"
+    hidden.opset_import.add(domain="vendor", version=1)
+    onnx.checker.check_model(hidden, full_check=True)
+    assert [text.partition(":")[0] for text in faults(hidden).values()] == ["Transpose"]
+    assert faults(hidden).keys() == faults(plain).keys()
 
 
 def test_sizes_shrink_in_weights_shapes_indices_and_groups(bench):

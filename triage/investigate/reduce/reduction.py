@@ -31,6 +31,7 @@ from triage.investigate.trial import CancelledError, Trial, Trials
 from triage.text import one_line, plural
 
 REPRODUCERS = "reproducers"
+INVALID = "like the original, it breaks a rule of ONNX"
 
 _LEAST_BUDGET = 600.0
 _BUDGET_IN_RUNS = 20
@@ -125,7 +126,7 @@ class _Work:
             self._trials = search.trials_run
             self._blamed = blame(search.piece, search.trial, search.culprit)
             if fault := next(iter(faults(search.piece.model).values()), None):
-                self._notes.append(f"the model breaks a rule of ONNX ({one_line(fault)})")
+                self._notes.append(f"{INVALID} ({one_line(fault)})")
 
     def pack(self, trials: Trials) -> Packed:
         packed = self._pack()

@@ -16,10 +16,9 @@ from onnx import NodeProto
 from runner.case import InputSpec, Options
 from runner.machine import usable_cores
 from runner.results import STAGES
-from runner.tasks.tensors import Array
 from triage.investigate.batch import Observer
 from triage.investigate.reduce.bench import Bench, UnfitError
-from triage.investigate.reduce.piece import Piece
+from triage.investigate.reduce.piece import Piece, save_tensors
 from triage.investigate.reduce.shortcut import shortcut
 from triage.investigate.reduce.validity import faults
 from triage.investigate.subject import Subject
@@ -139,10 +138,15 @@ class Search:
             self._tried.add(identity)
             if valid and faults(piece.model).keys() - self._faults:
                 return None
-            inputs: dict[str, Array] = piece.values.require(piece.inputs) if self.executes else {}
+            inputs = piece.values.require(piece.inputs if self.executes else ())
+            # A limit that stops the module would often stop the reference first.
+            outputs = piece.values.require(
+                piece.outputs if self.executes and self.hits_limit else ()
+            )
         except UnfitError:
             return None
         folder = self._bench.new_folder()
+        save_tensors(folder, "output", outputs)
         variant = self._subject.vary(model=piece.save(folder, inputs), options=self._time_limit())
         if not self.executes:  # Random inputs take longer to make than these, and none are read.
             zeros = dict.fromkeys(piece.inputs, InputSpec(value=0))
