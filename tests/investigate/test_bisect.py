@@ -137,3 +137,4 @@ def test_the_script_drives_git_bisect(zoo, tmp_path):
         return subprocess.run([script, build], cwd=repository, env=environment).returncode
 
     assert (status_at(3), status_at(4)) == (125, 125)
+    assert subprocess.run([script, tmp_path / "mistyped"]).returncode == 255

@@ -206,6 +206,17 @@ def test_a_failure_that_comes_and_goes_is_reduced_and_called_flaky(zoo, workspac
     assert ops_of(valid_model(folder)) == ["Neg"]
 
 
+def test_a_failure_in_a_later_phase_than_it_seems_is_still_reduced(zoo, workspace, build, tmp_path):
+    error = legalize_error("Neg")
+    late = build(f"""
+        early = '--compile-to=input' in sys.argv
+        sys.exit(0 if early or 'onnx.Neg' not in open('model.mlir').read() else {error!r})
+    """)
+    save(tmp_path / "zoo" / "m.onnx", DOUBLES)
+    lab = imported(zoo, workspace, failing("m", error), tmp_path / "zoo")
+    assert ops_of(valid_model(reduce(lab, "m", iree=late)[1])) == ["Neg"]
+
+
 def test_another_failure_is_not_taken_for_the_one_reported(zoo, workspace):
     result = failing("chain", legalize_error("Relu"))
     lab = imported(zoo, workspace, result, zoo.workspace.root / "models")

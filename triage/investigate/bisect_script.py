@@ -36,6 +36,7 @@ elif [ -f "$build/CMakeCache.txt" ]; then
     cmake --build "$build" || exit 125
 fi
 
+[ -d "$build" ] || {{ echo "$0: $build is not a folder" >&2; exit 255; }}
 answer=$({command})
 case $answer in
     passes) exit 0 ;;

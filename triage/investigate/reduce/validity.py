@@ -12,7 +12,7 @@ _INNERMOST = re.compile(r".*\(op_type:(\w+)(?:, node name: .*?)?\): (?:\[\w+\] )
 
 def faults(model: ModelProto) -> dict[str, str]:
     """What onnx's full check objects to, each by a key that holds no sizes or node names."""
-    model, said = copy_of(model), []
+    model, said = copy_of(model), list[str]()
     with weights.as_inputs(model):
         for check_type in (True, False):  # A wrong element type ends the check at once.
             try:
