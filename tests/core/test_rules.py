@@ -178,3 +178,10 @@ def test_a_retitled_or_merged_bucket_is_still_found_by_its_errors():
     text = entry(LSTM, title="Recurrent") + entry(GRU, merged_into=LSTM)
     buckets = group(RESULTS, issue_map.parse(text))
     assert find_bucket(buckets, "onnx.GRU").id == find_bucket(buckets, "lstm").id == LSTM
+
+
+def test_one_known_layer_outweighs_many_that_are_unknown():
+    wrong = classify_all([failing(name, "outputs differ", "compare") for name in "abc"])
+    assert [bucket.layer for bucket in regroup(wrong, IssueMap())] == ["unknown"]
+    wrong[2] = Failure(wrong[2].result, wrong[2].signature, Learned({}, "torch-mlir"))
+    assert [(b.layer, b.mixed) for b in regroup(wrong, IssueMap())] == [("torch-mlir", True)]

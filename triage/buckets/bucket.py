@@ -95,7 +95,9 @@ class Bucket:
 
     @cached_property
     def layers(self) -> dict[Layer, int]:
-        return _tally(failure.layer for failure in self.failures)
+        """Commonest first, but `unknown` last: one probed case says more than any unprobed."""
+        layers = _tally(failure.layer for failure in self.failures)
+        return dict(sorted(layers.items(), key=lambda item: item[0] == "unknown"))
 
     @cached_property
     def signatures(self) -> dict[str, int]:
