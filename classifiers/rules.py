@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,30 @@ from runner.follow_ups import FollowUp
 
 RULES_PATH = Path(__file__).with_name("rules.toml")
 
+_Matcher = Callable[[str], re.Match[str] | None]
+
 
 class Patterns:
-    """One regular expression, or a list of alternatives."""
+    """One regular expression, or a list of alternatives. Most are never needed, or compiled."""
 
     def __init__(self, source: str | list[str]) -> None:
-        compiled = re.compile(source if isinstance(source, str) else "|".join(source))
-        self.groups = tuple(compiled.groupindex)
-        self.search, self.match, self.fullmatch = (
-            compiled.search,
-            compiled.match,
-            compiled.fullmatch,
-        )
+        self._source = source if isinstance(source, str) else "|".join(source)
+
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(self._source)
+
+    @cached_property
+    def search(self) -> _Matcher:
+        return self.compiled.search
+
+    @cached_property
+    def match(self) -> _Matcher:
+        return self.compiled.match
+
+    @cached_property
+    def fullmatch(self) -> _Matcher:
+        return self.compiled.fullmatch
 
 
 class Family(Struct, frozen=True, forbid_unknown_fields=True):

@@ -73,5 +73,5 @@ def test_families_are_well_formed():
     assert len(set(names)) == len(names)
     for family in rules().families:
         assert re.fullmatch(r"[a-z0-9-]+", family.name)
-        known = {"op", *family.pattern.groups}
+        known = {"op", *family.pattern.compiled.groupindex}
         assert set(re.findall(r"\{(\w+)\}", family.title)) <= known

@@ -1,6 +1,5 @@
 """Listing snapshots, results and buckets."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -11,7 +10,6 @@ import typer
 from classifiers.signature import LAYERS
 from runner.errors import InputError
 from runner.results import STAGES
-from triage import issue_map
 from triage.buckets import Bucket, describe
 from triage.buckets.board import Board, describe_run, snapshot_state
 from triage.buckets.lookup import Lookup
@@ -31,29 +29,13 @@ from triage.funnel import funnel
 from triage.inbox import read_inbox
 from triage.investigate.blocker_ranking import rank_buckets
 from triage.snapshots import find_snapshot, list_snapshots
-from triage.snapshots.snapshot import INFO_FILE
 from triage.text import FIRST_STEPS, one_line, one_of, plural, some
-from triage.workspace import Workspace
 
 app = typer.Typer()
 
 _ROOMY = 130  # A terminal this wide shows layers, and the repositories of issues.
 
 StageOption = Annotated[list[str] | None, stage_option("Only this stage; repeatable.")]
-
-
-def open_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> None:
-    """The TUI on a terminal; else the funnel and the buckets."""
-    if snapshot_id is None and not any(workspace.snapshots.glob(f"*/{INFO_FILE}")):
-        issue_map.load(workspace)
-        echo(f"No snapshots in {workspace.root} yet.\n\n{FIRST_STEPS}")
-    elif sys.stdin.isatty() and sys.stdout.isatty():
-        from triage.tui import launch
-
-        launch(workspace, snapshot_id)
-    else:
-        board = Board.open(workspace, snapshot_id)
-        print_buckets(board, board.buckets)
 
 
 @app.command()

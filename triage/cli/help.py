@@ -1,6 +1,7 @@
 """Help with commands under headings, and without Python's names for types."""
 
 import re
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +11,18 @@ _NOISE = re.compile(r" <[\w\[\]]+>$|  \[x>=\d+\]$|; x>=\d+(?=\]$)")
 
 
 class Commands(TyperGroup):
+    """Loaded on first use, as the interface opens sooner without them."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        del self.commands
+
+    @cached_property
+    def commands(self) -> dict[str, Any]:  # type: ignore[override]
+        from triage.cli import sections
+
+        return sections.commands()
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         commands = [c for c in self.commands.values() if isinstance(c, Command)]
         width = max(map(len, self.commands))

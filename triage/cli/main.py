@@ -10,35 +10,9 @@ from typing import Annotated
 import typer
 
 from runner.errors import TriageError
-from triage.cli import (
-    assign,
-    bisect,
-    browse,
-    curate,
-    daily,
-    github,
-    history,
-    importing,
-    probe,
-    reduce,
-    report,
-    run,
-    show,
-    suggest,
-    upkeep,
-)
 from triage.cli.common import snapshot_option, tell, workspace_of
-from triage.cli.help import Command, Commands
-
-_SECTIONS = {
-    "Get results": (run, importing),
-    "Look": (browse, show, daily),
-    "Compare": (history,),
-    "Decide": (assign, suggest, curate),
-    "Investigate": (reduce, probe, bisect),
-    "Publish": (github, report),
-    "Upkeep": (upkeep,),
-}
+from triage.cli.help import Commands
+from triage.cli.opening import open_snapshot
 
 app = typer.Typer(
     name="triage",
@@ -49,10 +23,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for heading, modules in _SECTIONS.items():
-    for command in (info for module in modules for info in module.app.registered_commands):
-        command.cls, command.rich_help_panel = Command, heading
-        app.registered_commands.append(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -79,7 +49,7 @@ def _root(
 ) -> None:
     context.obj = folder
     if context.invoked_subcommand is None:
-        browse.open_snapshot(workspace_of(context), snapshot)
+        open_snapshot(workspace_of(context), snapshot)
     elif snapshot is not None:
         context.fail(f"put --snapshot after `{context.invoked_subcommand}`")
 

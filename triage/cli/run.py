@@ -12,8 +12,9 @@ from runner.errors import InputError, TriageError
 from runner.machine import parse_size, usable_cores
 from runner.results import Stage
 from runner.targets import BUILTIN_TARGETS, ROUTES
-from triage.cli.browse import open_snapshot, print_buckets
+from triage.cli.browse import print_buckets
 from triage.cli.common import INTERRUPTED, tell, workspace_of
+from triage.cli.opening import open_snapshot
 from triage.text import one_of, plural
 from triage.workspace import Workspace
 

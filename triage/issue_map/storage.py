@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from filelock import FileLock, Timeout
-
 from runner.errors import InputError, TriageError
 from runner.files import decode_text, read_bytes, write_atomic
 from triage.issue_map.model import MAX_MAP_BYTES
@@ -62,6 +60,8 @@ class StoredMap:
 @contextmanager
 def locked(workspace: Workspace) -> Iterator[StoredMap]:
     """The map as it is now, which no other `triage` changes until the block ends."""
+    from filelock import FileLock, Timeout
+
     lock = FileLock(workspace.ensure_state() / "issue_map.lock", timeout=_LOCK_SECONDS)
     try:
         lock.acquire()

@@ -5,10 +5,9 @@ import re
 import shutil
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from runner.errors import InputError
 from runner.files import write_atomic
@@ -23,6 +22,9 @@ from triage.snapshots.snapshot import (
 )
 from triage.workspace import Workspace
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 _VALID_ID = re.compile(r"\w[\w.+@-]{0,119}")
 
 
@@ -33,8 +35,10 @@ def unused_id(workspace: Workspace, wanted: str) -> str:
     return next(name for name in candidates if not (workspace.snapshots / name).exists())
 
 
-def run_lock(folder: Path) -> FileLock:
+def run_lock(folder: Path) -> "BaseFileLock":
     """Held while a snapshot is written. The system frees it if the writer is killed."""
+    from filelock import FileLock
+
     return FileLock(folder / ".lock", timeout=0)
 
 
@@ -47,7 +51,7 @@ class SnapshotWriter:
         self._lock = run_lock(snapshot.folder)
         try:
             self._lock.acquire()
-        except Timeout:
+        except TimeoutError:
             raise InputError(f"snapshot {snapshot.id!r} is being written by another run") from None
         self._path = snapshot.folder / RESULTS_FILE
         self._file = self._path.open("a+b", buffering=0)

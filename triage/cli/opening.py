@@ -1,0 +1,25 @@
+"""What `triage` does with no command."""
+
+import sys
+
+from triage import issue_map
+from triage.snapshots.snapshot import INFO_FILE
+from triage.text import FIRST_STEPS, printable
+from triage.workspace import Workspace
+
+
+def open_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> None:
+    """The TUI on a terminal; else the funnel and the buckets."""
+    if snapshot_id is None and not any(workspace.snapshots.glob(f"*/{INFO_FILE}")):
+        issue_map.load(workspace)
+        print(f"No snapshots in {printable(str(workspace.root))} yet.\n\n{FIRST_STEPS}")
+    elif sys.stdin.isatty() and sys.stdout.isatty():
+        from triage.tui import launch
+
+        launch(workspace, snapshot_id)
+    else:
+        from triage.buckets.board import Board
+        from triage.cli.browse import print_buckets
+
+        board = Board.open(workspace, snapshot_id)
+        print_buckets(board, board.buckets)
