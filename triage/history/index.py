@@ -102,7 +102,7 @@ class Index:
             indexer = Indexer(db, self.issue_map, self._notebook)
             indexer.forget_deleted(self.database.workspace.snapshots)
             indexer.update(snapshots, self.progress)
-            return question(Series(db, snapshots))
+            return question(Series(db, snapshots, self.issue_map))
 
         return self.database.use(job)
 

@@ -153,11 +153,12 @@ class Indexer:
         ).fetchone()
         if row is None or row[0] is not None:
             return str(row[0]) if row else None
-        placed = sorter.place(informed(records.unpack_failure(row[1]), self._notebook))
+        failure = informed(records.unpack_failure(row[1]), self._notebook)
+        bucket = sorter.place(failure).bucket_id
         self._db.execute(
-            "INSERT INTO placements VALUES (?, ?, ?)", [outcome, placed.bucket_id, placed.title]
+            "INSERT INTO placements VALUES (?, ?, ?)", [outcome, bucket, failure.signature.title]
         )
-        return placed.bucket_id
+        return bucket
 
 
 def read_slots(db: sqlite3.Connection, suite: str) -> dict[str, int]:
@@ -175,11 +176,11 @@ def _stamp(snapshot: Snapshot) -> str:
 
 
 def _rules_digest(issue_map: IssueMap) -> str:
-    """Covers what decides a failure's bucket, so that a new owner or note regroups nothing."""
+    """Covers what decides a failure's bucket, so that a new owner or title regroups nothing."""
     matches = [
-        (entry.id, entry.title, entry.match, entry.split_from, entry.witnesses)
+        (entry.id, entry.match, entry.split_from, entry.witnesses)
         for entry in issue_map.entries.values()
-        if entry.match or entry.title
+        if entry.match
     ]
     renamed = {name: now for name in issue_map.entries if (now := issue_map.follow(name)) != name}
     return hashlib.sha256(ascii((matches, issue_map.merged_into, renamed)).encode()).hexdigest()

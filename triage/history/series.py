@@ -10,6 +10,7 @@ from triage.history import records
 from triage.history.diff import is_mass_failure
 from triage.history.indexer import read_slots, run_key
 from triage.history.records import Brief
+from triage.issue_map import IssueMap
 from triage.snapshots import Snapshot
 
 
@@ -23,8 +24,16 @@ class Run(NamedTuple):
 class Series:
     """Valid while its connection is. `runs` is oldest first."""
 
-    def __init__(self, db: sqlite3.Connection, snapshots: Sequence[Snapshot]) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, snapshots: Sequence[Snapshot], issue_map: IssueMap
+    ) -> None:
         self._db = db
+        # The index holds signatures' titles, so that giving a bucket another regroups nothing.
+        self._titles = {
+            entry.id: " ".join(entry.title.split()) or entry.id
+            for entry in issue_map.entries.values()
+            if entry.match or entry.title.strip()
+        }
         self._suite = snapshots[0].info.suite if snapshots else ""
         self._briefs: dict[int, Brief] = {}
         self._places: dict[int, tuple[str, str] | None] = {}
@@ -62,9 +71,9 @@ class Series:
     def place(self, outcome: int) -> tuple[str, str] | None:
         """The id and title of a failure's bucket; None for any other outcome."""
         if outcome not in self._places:
-            self._places[outcome] = self._db.execute(
-                "SELECT bucket, title FROM placements WHERE outcome = ?", [outcome]
-            ).fetchone()
+            query = "SELECT bucket, title FROM placements WHERE outcome = ?"
+            row = self._db.execute(query, [outcome]).fetchone()
+            self._places[outcome] = row and (row[0], self._titles.get(*row))
         return self._places[outcome]
 
     def members(self, run: Run, bucket: str) -> dict[int, int]:
@@ -82,7 +91,8 @@ class Series:
 
     def title(self, bucket: str) -> str:
         query = "SELECT min(title) FROM placements WHERE bucket = ?"
-        return self._db.execute(query, [bucket]).fetchone()[0] or bucket
+        stored: str | None = self._db.execute(query, [bucket]).fetchone()[0]
+        return self._titles.get(bucket, stored or bucket)
 
     def titles(self) -> dict[str, str]:
         """Of every bucket that some run of this series has."""
@@ -90,7 +100,7 @@ class Series:
         known = self._db.execute("SELECT bucket, min(title) FROM placements GROUP BY bucket")
         query = "SELECT run FROM counts WHERE bucket = ?"
         return {
-            bucket: title
+            bucket: self._titles.get(bucket, title)
             for bucket, title in known.fetchall()
             if any(run in ours for (run,) in self._db.execute(query, [bucket]))
         }
