@@ -265,3 +265,8 @@ def test_the_shell_completes_names_from_the_workspace(workspace, night, typed, o
     env["COMP_CWORD"] = str(3 + typed.count(" "))
     done = CliRunner().invoke(app, env=env, prog_name="triage")
     assert (done.exit_code, done.output.split()) == (0, offered)
+
+
+def test_a_mistyped_field_is_pointed_out(run):
+    assert "did you mean 'stage'?" in run("buckets", "stag:compile").stderr
+    assert "no field" not in run("buckets", "stage:export").stderr

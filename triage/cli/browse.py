@@ -1,5 +1,6 @@
 """Listing snapshots, results and buckets."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -10,10 +11,11 @@ import typer
 from classifiers.signature import LAYERS
 from runner.errors import InputError
 from runner.results import STAGES
+from runner.toml_schema import did_you_mean
 from triage.buckets import Bucket, describe
 from triage.buckets.board import Board, describe_run, snapshot_state
 from triage.buckets.lookup import Lookup
-from triage.buckets.query import Selector, Term, asks_for_inbox, asks_for_muted, parse_query
+from triage.buckets.query import FIELDS, Selector, Term, asks_for_inbox, asks_for_muted, parse_query
 from triage.buckets.rule_report import report_rules
 from triage.cli.common import (
     JsonOption,
@@ -188,6 +190,9 @@ def buckets(
     else:
         show_muted = show_muted or asks_for_muted(terms)
         print_buckets(board, found, show_muted=show_muted, unblocks=unblocks)
+    for typed in () if found else re.findall(r"\b([a-z]+):", " ".join(words or ())):
+        if typed not in FIELDS and (hint := did_you_mean(typed, FIELDS)):
+            tell(f"warning: {typed!r} is no field, so it was searched for as text{hint}")
     if troubled := [f"{r.bucket} {r.problem}" for r in report_rules(board) if r.problem]:
         tell(one_line(f"warning: rule {some(troubled, 3)}; see `triage rules`"))
 
