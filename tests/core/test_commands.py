@@ -267,6 +267,6 @@ def test_the_shell_completes_names_from_the_workspace(workspace, night, typed, o
     assert (done.exit_code, done.output.split()) == (0, offered)
 
 
-def test_a_mistyped_field_is_pointed_out(run):
+def test_a_mistyped_field_is_pointed_out(run, night):
     assert "did you mean 'stage'?" in run("buckets", "stag:compile").stderr
     assert "no field" not in run("buckets", "stage:export").stderr
