@@ -9,6 +9,7 @@ from runner.cluster import worker
 from runner.errors import TriageError
 
 _LOOK_SECONDS = 0.5
+_DISMISS_SECONDS = 2  # Dask would wait 30 for a worker that has just died.
 
 
 class Admission:
@@ -43,8 +44,13 @@ class Admission:
 
     def dismiss(self) -> None:
         with contextlib.suppress(Exception):  # The cluster may be what went wrong.
-            addresses = list(self.workers)
-            self._client.run(worker.dismiss, self._spec.id, workers=addresses, on_error="ignore")
+            self._client.run(
+                worker.dismiss,
+                self._spec.id,
+                workers=list(self.workers),
+                on_error="ignore",
+                callback_timeout=_DISMISS_SECONDS,
+            )
 
     def _look(self) -> None:
         self._looked = time.monotonic()
