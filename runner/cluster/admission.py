@@ -8,7 +8,7 @@ from typing import Any
 from runner.cluster import worker
 from runner.errors import TriageError
 
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS, _IDLE_LOOK_SECONDS = 2.0, 0.25
 _DISMISS_SECONDS = 2  # Dask would wait 30 for a worker that has just died.
 
 
@@ -32,7 +32,8 @@ class Admission:
     def update(self) -> None:
         if self._client.status != "running":
             raise ConnectionError
-        if time.monotonic() - self._looked > _LOOK_SECONDS:
+        pause = _LOOK_SECONDS if self._admitted else _IDLE_LOOK_SECONDS
+        if time.monotonic() - self._looked > pause:
             self._look()
         for address, examined in list(self._examining.items()):
             if address not in self._present:
