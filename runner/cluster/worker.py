@@ -1,7 +1,6 @@
 """What a Dask worker does: the same per-case code as a local run, in a scratch folder."""
 
 import dataclasses
-import os
 import queue
 import shutil
 import tempfile
@@ -93,8 +92,6 @@ def _home() -> Path:
 
 def examine(spec: RunSpec) -> dict[str, str] | str:
     """Get ready for a run. Returns this worker's versions, or why it can't take part."""
-    # The nanny sets this for the worker, which has read it. It would slow every tool down.
-    os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)
     for earlier in list(_runs.values()):
         earlier.rest()  # Its client may have been killed, and so never said that it was over.
     try:
