@@ -49,10 +49,7 @@ class Sorter:
     def place(self, failure: Failure) -> Placement:
         route = list(self.route(failure))
         bucket_id = route[-1][0]
-        entry = self._map.entries.get(bucket_id)
-        title = " ".join(entry.title.split()) if entry else ""
-        if not title:
-            title = bucket_id if entry and entry.match else failure.signature.title
+        title = self._map.title(bucket_id, failure.signature.title)
         reasons = [_reason(*step, first=step is route[0]) for step in route]
         return Placement(bucket_id, title, ", ".join(reasons))
 

@@ -29,11 +29,7 @@ class Series:
     ) -> None:
         self._db = db
         # The index holds signatures' titles, so that giving a bucket another regroups nothing.
-        self._titles = {
-            entry.id: " ".join(entry.title.split()) or entry.id
-            for entry in issue_map.entries.values()
-            if entry.match or entry.title.strip()
-        }
+        self._title = issue_map.title
         self._suite = snapshots[0].info.suite if snapshots else ""
         self._briefs: dict[int, Brief] = {}
         self._places: dict[int, tuple[str, str] | None] = {}
@@ -73,7 +69,7 @@ class Series:
         if outcome not in self._places:
             query = "SELECT bucket, title FROM placements WHERE outcome = ?"
             row = self._db.execute(query, [outcome]).fetchone()
-            self._places[outcome] = row and (row[0], self._titles.get(*row))
+            self._places[outcome] = row and (row[0], self._title(*row))
         return self._places[outcome]
 
     def members(self, run: Run, bucket: str) -> dict[int, int]:
@@ -92,7 +88,7 @@ class Series:
     def title(self, bucket: str) -> str:
         query = "SELECT min(title) FROM placements WHERE bucket = ?"
         stored: str | None = self._db.execute(query, [bucket]).fetchone()[0]
-        return self._titles.get(bucket, stored or bucket)
+        return self._title(bucket, stored or bucket)
 
     def titles(self) -> dict[str, str]:
         """Of every bucket that some run of this series has."""
@@ -100,7 +96,7 @@ class Series:
         known = self._db.execute("SELECT bucket, min(title) FROM placements GROUP BY bucket")
         query = "SELECT run FROM counts WHERE bucket = ?"
         return {
-            bucket: self._titles.get(bucket, title)
+            bucket: self._title(bucket, title)
             for bucket, title in known.fetchall()
             if any(run in ours for (run,) in self._db.execute(query, [bucket]))
         }

@@ -77,6 +77,12 @@ class IssueMap:
         name = self.resolve(bucket_id)
         return self._decisions.get(name) or Decisions(name)
 
+    def title(self, bucket_id: str, signature_title: str) -> str:
+        """The one that people gave it; else a rule's id, as its signatures may differ."""
+        if (entry := self.entries.get(bucket_id)) is None:
+            return signature_title
+        return " ".join(entry.title.split()) or (bucket_id if entry.match else signature_title)
+
     def follow(self, signature_id: str) -> str:
         """What this release calls a signature whose id was stored."""
         return classifiers.current_id(signature_id, self._witnesses.get(signature_id))
