@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 from triage.buckets import Bucket
 from triage.buckets.board import Board
 from triage.github.issue import IssueState
+from triage.github.replies import awaiting_reply, merged_fixes
 from triage.history.since_baseline import Arrival, SinceBaseline
 from triage.issue_map import IssueRef
 from triage.workspace import Workspace
@@ -15,15 +16,26 @@ from triage.workspace import Workspace
 if TYPE_CHECKING:
     from triage.overview.night import Night
 
-Reason = Literal["new", "came-back", "closed-but-failing", "open-but-passing", "unowned", "unfiled"]
+Reason = Literal[
+    "new",
+    "came-back",
+    "needs-reply",
+    "closed-but-failing",
+    "open-but-passing",
+    "unowned",
+    "unfiled",
+    "fix-merged",
+]
 REASONS: tuple[Reason, ...] = get_args(Reason)  # Most urgent first.
 NEXT_STEPS: dict[Reason, str] = {
     "new": "not in the previous run",
     "came-back": "gone in the previous run, but seen before",
+    "needs-reply": "answer the comment on its issue, or dismiss it",
     "closed-but-failing": "reopen the issue, or link another",
     "open-but-passing": "its cases got past the failure: close the issue",
     "unowned": "assign it",
     "unfiled": "file or link an issue",
+    "fix-merged": "waiting for a compiler that has it",
 }
 
 Issues = Mapping[IssueRef, IssueState]
@@ -42,10 +54,12 @@ def reasons_by_bucket(
         holds = (
             arrival == "new",
             arrival == "came-back",
+            bool(awaiting_reply(bucket, issues)),
             failing and _closed(bucket, issues),
             bucket.id in passing and not failing,
             failing and not bucket.owners,
             failing and not bucket.issues,
+            bool(merged_fixes(bucket, issues)),
         )
         if any(holds) and not bucket.muted:
             found[bucket.id] = tuple(r for r, held in zip(REASONS, holds, strict=True) if held)

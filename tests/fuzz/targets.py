@@ -30,6 +30,7 @@ from triage.buckets.query import Selector, parse_query
 from triage.github import region
 from triage.github.errors import RegionError
 from triage.github.state import TrackerState
+from triage.github.threads import closed_by_words
 from triage.importers import ImportOptions, import_paths
 from triage.importers.log_text import evidence_of
 from triage.investigate.reduce.ir.generic_form import UnreadableIrError, parse_generic
@@ -210,6 +211,9 @@ def command(text):
 
 TARGETS = {
     "log": Target(log, lambda: files("tests/classifiers/logs/*.txt")),
+    "pull-request": Target(
+        lambda text: closed_by_words(text, "a/b"), lambda: ["Fixes #1, closes: c/d#2."]
+    ),
     "report": Target(imported_file, _reports),
     "test-log": Target(
         imported_file, lambda: files("tests/importers/logs/*.log", "tests/importers/logs/*.xml")

@@ -56,7 +56,7 @@ class Hub:
         self.call("PATCH", _path(name), fields)
 
     def say(self, name, text, by="ada"):
-        self.call("POST", _path(name) + "/comments", {"body": text}, by)
+        return self.call("POST", _path(name) + "/comments", {"body": text}, by)["id"]
 
     def body(self, name):
         return self.get(name)["body"]

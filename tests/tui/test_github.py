@@ -71,3 +71,16 @@ async def test_without_a_token_there_is_only_a_preview(team, hub, monkeypatch):
         await user.press("y")
         await user.is_told("only a preview")
         assert not hub.proxy.requests
+
+
+async def test_a_comment_is_shown_as_text_and_can_be_dismissed(team, hub):
+    team.night(broken("Resize", "resize_a"))
+    hub.say(team.file("onnx.Resize"), "cannot [bold]reproduce[/]")
+    team.sync()
+    async with opened(team.workspace, None, WIDE) as user:
+        user.board.show_page("Bucket")
+        await user.sees("Needs reply: ada on", "> cannot [bold]reproduce[/]")
+        await user.press("D")
+        await user.until(lambda: "Needs reply" not in user.screen)
+        await user.press("D")
+        await user.is_told("no comment that needs a reply")

@@ -136,6 +136,7 @@ class Bucket:
     chosen_layer: Layer | None = None  # People's word, which wins.
     aliases: tuple[str, ...] = ()  # The ids of the buckets that were merged into it.
     by_cause: bool = False  # Other failures with its signature have left for their causes.
+    dismissed: int = 0  # The id of the last comment on its managed issue that needs no reply.
 
     @property
     def short_id(self) -> str:

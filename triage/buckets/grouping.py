@@ -123,4 +123,5 @@ def _bucket(
         chosen_layer=decisions.layer,
         aliases=decisions.entries[1:],
         by_cause=by_cause,
+        dismissed=decisions.dismissed,
     )

@@ -25,6 +25,8 @@ from triage.cli.common import (
 )
 from triage.cli.preview import DryRunOption, YesOption, preview_and_save
 from triage.cli.terminal import TextColumn, echo, print_table
+from triage.github.known import known_issues
+from triage.github.replies import dismiss_reply
 from triage.issue_map import Edit, edits, journal
 from triage.text import one_line, plural
 
@@ -167,21 +169,25 @@ def note(
         str | None,
         typer.Option("--layer", metavar="LAYER", help="Whose problem it is; '' to unset."),
     ] = None,
+    dismiss: Annotated[
+        bool, typer.Option("--dismiss", help="The last comment on its issue needs no reply.")
+    ] = False,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
     snapshot: SnapshotOption = None,
 ) -> None:
-    """Write a bucket's note, or correct its title or layer.
+    """Write a bucket's note, correct its title or layer, or dismiss a comment on its issue.
 
     Example: triage note onnx.Resize 'Needs an antialias path too.'
     """
-    if not (words or title or layer is not None):
-        raise InputError("give the note's text, --title or --layer")
+    if not (words or title or layer is not None or dismiss):
+        raise InputError("give the note's text, --title, --layer or --dismiss")
     lookup = Lookup(workspace_of(context), snapshot)
     found = lookup.bucket(bucket)
     steps = [edits.set_note(found, " ".join(words))] if words else []
     steps += [edits.set_title(found, title)] if title else []
     steps += [edits.set_layer(found, layer)] if layer is not None else []
+    steps += [dismiss_reply(found, known_issues(lookup.workspace))] if dismiss else []
     remarks = [f"The note was: {found.note}"] if words and found.note else []
     # Nothing moves or disappears, so there is nothing to confirm.
     preview_and_save(

@@ -23,8 +23,8 @@ def inbox(
         list[str] | None,
         typer.Argument(
             metavar="REASON",
-            help="Only these: new, came-back, closed-but-failing, open-but-passing, unowned, "
-            "unfiled.",
+            help="Only these: new, came-back, needs-reply, closed-but-failing, open-but-passing, "
+            "unowned, unfiled, fix-merged.",
         ),
     ] = None,
     snapshot: SnapshotOption = None,

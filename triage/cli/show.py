@@ -30,13 +30,15 @@ from triage.cli.terminal import (
     terminal_width,
     wrap,
 )
+from triage.github import replies
+from triage.github.known import known_issues
 from triage.overview.runs import config_label
 from triage.text import clip, exact_name, one_line, plural
 
 app = typer.Typer()
 
 _CASES_SHOWN = 20
-_MLIR_LINES = 20
+_MLIR_LINES = _COMMENT_LINES = 20
 _LINES_BEFORE, _LINES_AFTER = 2, 10
 
 
@@ -69,7 +71,8 @@ def show(
         with suppress(NoSuchBucketError):
             where, bucket = lookup.last_failing(lookup.bucket(name))
             if as_json:
-                print_json(_bucket_json(where, bucket) | {"night": _counts(lookup, bucket)})
+                heard = replies.as_json(bucket, known_issues(lookup.workspace))
+                print_json(_bucket_json(where, bucket) | heard | {"night": _counts(lookup, bucket)})
             else:
                 _print_bucket(lookup, where, bucket, full)
             return
@@ -133,7 +136,11 @@ def _print_bucket(lookup: Lookup, board: Board | None, bucket: Bucket, full: boo
         count = "\n".join([count + ", shown below" * bool(others), *others])
     elif lookup.board and board is not lookup.board:
         count = f"none in {lookup.board.snapshot.id}; {count}"
-    print_fields([("failures", count), *describe.bucket_fields(bucket)])
+    issues = known_issues(lookup.workspace)
+    fix = ("fix", replies.describe_fixes(bucket, issues))
+    print_fields([("failures", count), *describe.bucket_fields(bucket), fix])
+    if reply := replies.awaiting_reply(bucket, issues):
+        _print_reply(bucket, reply, full)
     if not (board and (example := bucket.example)):
         return
     _print_next_step(board, bucket)
@@ -208,6 +215,16 @@ def _print_case(board: Board, result: Result, night: Sequence[Board], full: bool
         _print_error("Error", failure, full)
         _print_reproducer([failure], full)
     _print_commands(board, result)
+
+
+def _print_reply(bucket: Bucket, reply: replies.LastWord, full: bool) -> None:
+    print_heading(reply.heading)
+    lines = wrap(reply.text, indent=2)
+    for line in lines if full else lines[:_COMMENT_LINES]:
+        echo(("> ", "dim"), line)  # So that a stranger's lines can't pass for ours.
+    if not full and len(lines) > _COMMENT_LINES:
+        echo((f"and {plural(len(lines) - _COMMENT_LINES, 'more line')} (--full)", "dim"))
+    echo((f"Answer at {reply.url}, or: triage note {bucket.short_id} --dismiss", "dim"))
 
 
 def _print_next_step(board: Board, bucket: Bucket) -> None:

@@ -16,7 +16,7 @@ from triage.github import map_edits
 from triage.github.client import Client
 from triage.github.errors import UnusableError
 from triage.github.issue import IssueState, issue_url
-from triage.github.known import remember
+from triage.github.known import remember_writes
 from triage.github.owners import canonical, with_refused, without
 from triage.github.plan import Filing, IssueUpdate, Plan, TrackerUpdate
 from triage.github.planning.trackers import tracker_body
@@ -50,7 +50,7 @@ def apply(
     except UnusableError as error:
         job.outcome.problems.append(f"stopped: {error}")
     finally:
-        remember(workspace, job.writer.touched.values())
+        remember_writes(workspace, job.writer.touched.values(), job.turned)
     return job.outcome
 
 
@@ -77,6 +77,7 @@ class _Job:
         self.outcome = SyncResult(problems=list(plan.problems))
         self.writer = Writer(client, plan.authors, self.outcome.notes)
         self.filed: dict[str, IssueRef] = {}
+        self.turned: set[IssueRef] = set()
 
     def run(self) -> None:
         if self.plan.relinks:
@@ -170,6 +171,7 @@ class _Job:
             state = with_refused(state, not_added, not_removed)
         if update.turn:
             self.writer.comment_once(ref, state.turns, update.comment)
+            self.turned.add(ref)
 
         def body(fresh: IssueState) -> str:
             return Region.find(fresh.body or "").filled(update.text, state)
@@ -180,7 +182,11 @@ class _Job:
 
     def _write_tracker(self, update: TrackerUpdate) -> None:
         linked = {*self.plan.issues, *self.filed.values()}
-        touched = {ref: issue for ref, issue in self.writer.touched.items() if ref in linked}
+        touched = {
+            ref: replace(issue, fix=self.plan.issues.get(ref, issue).fix)
+            for ref, issue in self.writer.touched.items()
+            if ref in linked
+        }
 
         def body(fresh: IssueState) -> str | None:
             return tracker_body(update, fresh, self.filed, self.plan.issues | touched)

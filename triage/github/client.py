@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,9 +9,8 @@ from urllib.parse import parse_qsl, quote, urlsplit
 
 from msgspec.structs import replace
 
-from runner.errors import InputError
 from triage.github.errors import GitHubError, IssuesOffError, NoAnswerError, UnusableError
-from triage.github.issue import IssueState, login_of, parse_issue
+from triage.github.issue import Comment, IssueState, login_of, parse_issue, seconds
 from triage.issue_map.names import IssueRef
 
 if TYPE_CHECKING:
@@ -30,15 +28,8 @@ _TIMES_QUERY = """query($owner: String!, $name: String!) {
 fragment time on IssueOrPullRequest {
   ... on Issue { updatedAt } ... on PullRequest { updatedAt } }"""
 _DUPLICATE_COMMENT = re.compile(r"^\s*duplicate of:?\s+(\S*\d)", re.IGNORECASE | re.MULTILINE)
-_NOT_GITHUB = "the server did not answer as GitHub's API does; check GITHUB_API_URL"
+NOT_GITHUB = "the server did not answer as GitHub's API does; check GITHUB_API_URL"
 _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
-
-
-@dataclass(frozen=True)
-class Comment:
-    author: str
-    body: str
-    by_maintainer: bool
 
 
 class Client:
@@ -57,7 +48,7 @@ class Client:
             if error.status != 403:
                 raise
         # The tokens of Actions and of apps have no user.
-        data = self._graphql("query { viewer { login } }", {})
+        data = self.graphql("query { viewer { login } }", {})
         return _text_at(data, "viewer", "login") or ACTIONS_LOGIN
 
     def issue(self, ref: IssueRef) -> IssueState:
@@ -97,11 +88,11 @@ class Client:
         for start in range(0, len(numbers), PAGE_SIZE):
             page = numbers[start : start + PAGE_SIZE]
             fields = " ".join(f"n{n}: issueOrPullRequest(number: {n}) {{ ...time }}" for n in page)
-            if not (data := self._graphql(_TIMES_QUERY % fields, {"owner": owner, "name": name})):
+            if not (data := self.graphql(_TIMES_QUERY % fields, {"owner": owner, "name": name})):
                 break
             for number in page:
                 if text := _text_at(data, "repository", f"n{number}", "updatedAt"):
-                    times[number] = int(datetime.fromisoformat(text).timestamp())
+                    times[number] = int(seconds(text))
         return times
 
     def search(self, repo: str, words: str) -> list[IssueState]:
@@ -118,27 +109,48 @@ class Client:
 
     def comments(self, ref: IssueRef) -> list[Comment]:
         return [
-            Comment(login_of(c), c.get("body") or "", c.get("author_association") in _MAINTAINERS)
+            Comment(
+                id=c["id"],
+                author=login_of(c),
+                body=c.get("body") or "",
+                time=seconds(c["created_at"]),
+                by_maintainer=c.get("author_association") in _MAINTAINERS,
+                by_bot=_text_at(c, "user", "type") == "Bot" or login_of(c).endswith("[bot]"),
+                by_us=login_of(c).lower() == self.login.lower(),
+            )
             for reply in self._paged(f"{_path(ref)}/comments", {})
             for c in reply.data
         ]
+
+    def timeline(self, ref: IssueRef) -> list[Any]:
+        return [event for r in self._paged(f"{_path(ref)}/timeline", {}) for event in r.data]
 
     def duplicate_of(self, issue: IssueState) -> IssueRef | None:
         """REST doesn't tell, so ask GraphQL, then look for the customary comment."""
         if issue.label == "duplicate":
             owner, name = issue.ref.repo.split("/")
             variables = {"owner": owner, "name": name, "number": issue.ref.number}
-            data = self._graphql(_DUPLICATE_QUERY, variables)
+            data = self.graphql(_DUPLICATE_QUERY, variables)
             if url := _text_at(data, "repository", "issue", "duplicateOf", "url"):
                 return IssueRef.parse(url)
         for comment in reversed(self.comments(issue.ref) if issue.comments else []):
             said = _DUPLICATE_COMMENT.search(comment.body)
-            if said and self._may_close(comment, issue):
-                try:
-                    return IssueRef.parse(issue.ref.repo * said[1].startswith("#") + said[1])
-                except InputError:
-                    continue
+            original = IssueRef.mentioned(said[1], issue.ref.repo) if said else None
+            if original and self._may_close(comment, issue):
+                return original
         return None
+
+    def graphql(self, query: str, variables: Mapping[str, object]) -> object:
+        """None from a server or token that can't tell."""
+        url = self.transport.url
+        path = f"{url.removesuffix('/v3')}/graphql" if url.endswith("/api/v3") else "/graphql"
+        try:
+            found = self.transport.read(path, body={"query": query, "variables": variables}).data
+        except NoAnswerError:
+            raise
+        except GitHubError:
+            return None
+        return found.get("data") if isinstance(found, dict) else None
 
     def persist(self, attempt: Callable[[], T | None]) -> T:
         """Repeat `attempt`, which must look before it writes, until it gives something."""
@@ -210,25 +222,13 @@ class Client:
         while True:
             reply = self.transport.read(path, query)
             if not isinstance(reply.data, list):
-                raise GitHubError(_NOT_GITHUB)
+                raise GitHubError(NOT_GITHUB)
             yield reply
             following = re.search(r'<([^>]*)>;\s*rel="next"', reply.headers.get("link", ""))
             if not following or not reply.data:
                 return
             # Only its query is used, since a server may spell its own host another way.
             query = dict(parse_qsl(urlsplit(following[1]).query))
-
-    def _graphql(self, query: str, variables: Mapping[str, object]) -> object:
-        """None from a server or token that can't tell."""
-        url = self.transport.url
-        path = f"{url.removesuffix('/v3')}/graphql" if url.endswith("/api/v3") else "/graphql"
-        try:
-            found = self.transport.read(path, body={"query": query, "variables": variables}).data
-        except NoAnswerError:
-            raise
-        except GitHubError:
-            return None
-        return found.get("data") if isinstance(found, dict) else None
 
 
 def _text_at(data: object, *place: str) -> str | None:
@@ -244,7 +244,7 @@ def _path(ref: IssueRef) -> str:
 def _field(reply: "Reply", key: str, kind: type[T]) -> T:
     value = reply.data.get(key) if isinstance(reply.data, dict) else None
     if not isinstance(value, kind):
-        raise GitHubError(_NOT_GITHUB)
+        raise GitHubError(NOT_GITHUB)
     return value
 
 
@@ -252,5 +252,5 @@ def _issue_in(reply: "Reply", item: Any = None) -> IssueState:
     try:
         issue = parse_issue(item or reply.data, reply.time)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise GitHubError(_NOT_GITHUB) from error
+        raise GitHubError(NOT_GITHUB) from error
     return issue if item else replace(issue, read_at=reply.time)

@@ -9,6 +9,7 @@ from triage.github.applying import SyncResult
 from triage.github.issue import IssueState
 from triage.github.plan import Filing, IssueUpdate, Plan
 from triage.github.region import Region, without_markers
+from triage.github.replies import FIX_MERGED
 from triage.text import one_line, printable
 from triage.text.markdown import clip, code_block
 from triage.text.privacy import Scrubber
@@ -38,6 +39,8 @@ def as_json(plan: Plan, outcome: SyncResult | None = None) -> dict[str, Any]:
         "applied": outcome is not None,
         "actions": actions(plan),
         "closed_but_failing": list(map(str, plan.closed_but_failing)),
+        "fix_merged": {str(ref): pull for ref, pull in plan.fix_merged.items()},
+        "needs_reply": [reply.as_json() for reply in plan.replies],
         "open_but_passing": _left_open(plan),
         "done": outcome.done if outcome else [],
         "filed": list(map(str, outcome.filed)) if outcome else [],
@@ -55,6 +58,8 @@ def describe(plan: Plan, *, as_diff: bool = True) -> str:
 def remarks(plan: Plan) -> list[str]:
     return [
         *(f"{ref}: closed but still failing" for ref in plan.closed_but_failing),
+        *(f"{ref}: {FIX_MERGED}: {pull}" for ref, pull in plan.fix_merged.items()),
+        *(f"{r.issue}: needs reply to {r.author}: {r.opening}" for r in plan.replies),
         *(f"{ref}: open but now passing" for ref in _left_open(plan)),
         *map(one_line, plan.notes),
     ]

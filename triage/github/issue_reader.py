@@ -28,6 +28,8 @@ class IssuesRead:
     issues: dict[IssueRef, IssueState] = field(default_factory=dict)
     errors: dict[IssueRef, str] = field(default_factory=dict)  # Its state above may be stale.
     originals: dict[IssueRef, IssueState] = field(default_factory=dict)  # Of the duplicates.
+    before: dict[IssueRef, IssueState] = field(default_factory=dict)  # Here, or to a tracker.
+    notes: list[str] = field(default_factory=list)
 
     def by_present_name(self) -> dict[IssueRef, IssueState]:
         return {i.ref: i for i in (*self.issues.values(), *self.originals.values())}
@@ -55,6 +57,7 @@ def read_issues(
             reader.read(ref)
     for ref in wanted:
         reader.follow_duplicate(ref)
+    reader.found.before = reader.known
     return reader.found
 
 
@@ -80,8 +83,9 @@ class _IssueReader:
         except RegionError:
             return  # The plan reports it.
         for issue in _recorded_in(state) if isinstance(state, TrackerState) else ():
-            if issue.ref not in self.known or self.known[issue.ref].known_at < issue.known_at:
-                self.known[issue.ref] = issue
+            old = self.known.get(issue.ref)
+            if not old or old.known_at < issue.known_at:
+                self.known[issue.ref] = replace(issue, heard=old.heard if old else None)
 
     def list_many(self, wanted: list[IssueRef], managed: Collection[IssueRef]) -> None:
         by_repo = defaultdict(set)
@@ -225,4 +229,5 @@ def _recorded_in(state: TrackerState) -> Iterable[IssueState]:
                 updated=link.updated,
                 known_at=state.known_at,
                 duplicate_of="",
+                fix=state.fixes.get(f"{repo}#{number}"),
             )

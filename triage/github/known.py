@@ -1,11 +1,12 @@
 """The last known states of linked issues, for the next sync and for front ends that are offline."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.errors import InputError
 from runner.files import write_atomic
@@ -46,6 +47,21 @@ def remember(workspace: Workspace, issues: Iterable[IssueState], *, only: bool =
         _log.warning(
             "could not keep issue states in %s: %s", known_issues_path(workspace), error.strerror
         )
+
+
+def remember_writes(
+    workspace: Workspace, issues: Iterable[IssueState], answered: Container[IssueRef]
+) -> None:
+    """A write's reply tells nothing of comments or fixes, so what was heard of those stays."""
+    known = known_issues(workspace)
+
+    def with_heard(issue: IssueState) -> IssueState:
+        old = known.get(issue.ref)
+        if not old or issue.ref in answered:
+            return issue
+        return replace(issue, heard=old.heard, fix=old.fix if issue.label == "closed" else None)
+
+    remember(workspace, map(with_heard, issues))
 
 
 def known_issues_path(workspace: Workspace) -> Path:

@@ -11,7 +11,22 @@ from triage.issue_map import IssueRef
 def closed_but_failing(
     refs: Sequence[IssueRef], managed: IssueRef | None, issues: Mapping[IssueRef, IssueState]
 ) -> list[IssueRef]:
-    """For a bucket that fails. Old tickets beside an open one are history, not a surprise."""
+    """For a bucket that fails. A merged fix explains them all."""
+    return [] if awaiting_compiler(refs, managed, issues) else _done(refs, managed, issues)
+
+
+def awaiting_compiler(
+    refs: Sequence[IssueRef], managed: IssueRef | None, issues: Mapping[IssueRef, IssueState]
+) -> dict[IssueRef, str]:
+    """For a bucket that fails: each merged pull request, by the issue that it closed."""
+    done = (issues[ref] for ref in _done(refs, managed, issues))
+    return {issue.ref: issue.fix.pull for issue in done if issue.fix}
+
+
+def _done(
+    refs: Sequence[IssueRef], managed: IssueRef | None, issues: Mapping[IssueRef, IssueState]
+) -> list[IssueRef]:
+    """Old tickets beside an open one are history, not a surprise."""
     done = [ref for ref in refs if ref in issues and issues[ref].label in ("closed", "merged")]
     if any(ref not in issues or issues[ref].is_open for ref in refs):
         return [ref for ref in done if ref == managed]

@@ -6,9 +6,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from triage.buckets import Bucket
-from triage.github.issue import IssueState
+from triage.github.issue import IssueState, Label
 from triage.github.owners import without
 from triage.github.region import without_markers
+from triage.github.replies import LastWord
 from triage.github.state import BucketState, Shown
 from triage.github.views import TrackerView
 from triage.issue_map import Decisions, IssueRef
@@ -81,7 +82,8 @@ class IssueUpdate:
         assignees = (*without(self.seen.assignees, self.unassign), *self.assign)
         after = replace(self.seen, assignees=assignees)
         if self.turn:
-            return replace(after, label="closed" if self.turn == "close" else "open")
+            label: Label = "closed" if self.turn == "close" else "open"
+            return replace(after, label=label, heard=None, fix=None)
         return after
 
 
@@ -103,6 +105,8 @@ class Plan:
     updates: list[IssueUpdate] = field(default_factory=list)
     trackers: list[TrackerUpdate] = field(default_factory=list)
     closed_but_failing: list[IssueRef] = field(default_factory=list)
+    fix_merged: dict[IssueRef, str] = field(default_factory=dict)  # Its pull request, by issue.
+    replies: list[LastWord] = field(default_factory=list)
     open_but_passing: list[IssueRef] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # Worth knowing.
     problems: list[str] = field(default_factory=list)  # What can't be done; the rest still is.

@@ -111,6 +111,15 @@ def was_filed_as(body: str, key: str) -> bool:
     return any(f'"filed":"{key}"' in marker for marker in _MARKER.findall(body))
 
 
+def was_filed(body: str) -> bool:
+    """Whether triage opened it, rather than being handed it."""
+    return any('"filed":"' in marker for marker in _MARKER.findall(body))
+
+
+def is_sync_comment(body: str) -> bool:
+    return any(marker.startswith("<!-- triage:comment ") for marker in _MARKER.findall(body))
+
+
 def is_tracker(body: str) -> bool:
     return any('"kind":"tracker"' in marker for marker in _MARKER.findall(body))
 

@@ -89,7 +89,8 @@ def plan_sync(workspace: Workspace, client: Client, options: SyncOptions | None 
     if relinks := sync.relinks_in(found):
         issue_map = map_edits.relink(relinks).preview(workspace)
     inputs = replace(_inputs(workspace, issue_map, options, client), seen=found.by_present_name())
-    return replace(sync.make_plan(inputs, client, found.errors), relinks=relinks)
+    plan = sync.make_plan(inputs, client, found.errors)
+    return replace(plan, relinks=relinks, notes=[*found.notes, *plan.notes])
 
 
 def plan_filing(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from triage.github.issue import Label
+from triage.github.issue import Label, MergedFix
 
 FORMAT_VERSION = 1
 MAX_MEMBERS = 6000  # 32,000 characters, which is half of what an issue holds.
@@ -41,6 +41,7 @@ class TrackerState(Struct, frozen=True, omit_defaults=True, tag="tracker", tag_f
     logs: str = ""
     known_at: int = 0
     links: dict[str, dict[int, Link]] = {}  # By repository and number.
+    fixes: dict[str, MergedFix] = {}  # Of those, by issue in lower case.
 
 
 class Course(Struct, frozen=True, omit_defaults=True):

@@ -60,6 +60,8 @@ def set_issues(
             _set(draft, issue_map, bucket, "issues", [str(ref) for ref in issues])
         if (handed, issues) != (old.managed, old.issues):
             _set(draft, issue_map, bucket, "managed", str(handed or ""))
+        if old.dismissed and handed != old.managed:
+            _set(draft, issue_map, bucket, "dismissed", 0)
 
     names = ", ".join(map(str, given))
     if mode == "remove":
@@ -98,6 +100,10 @@ def set_layer(bucket: Named, typed: str) -> Edit:
 
 def set_claims(bucket: Named, count: int) -> Edit:
     return _setting(f"count a claim on {bucket.id}", bucket, "claims", count)
+
+
+def set_dismissed(bucket: Named, comment: int) -> Edit:
+    return _setting(f"dismiss the comment on {bucket.id}", bucket, "dismissed", comment)
 
 
 def merge(target: Named, others: Sequence[Named], title: str = "") -> Edit:

@@ -34,6 +34,7 @@ class Decisions(Struct, frozen=True):
     muted: bool = False
     layer: Layer | None = None
     claims: int = 0
+    dismissed: int = 0
     entries: tuple[str, ...] = ()  # The ids of the entries that it is made of, its own first.
 
 
@@ -197,6 +198,7 @@ class IssueMap:
             muted=entry.muted,
             layer=layer,
             claims=entry.claims,
+            dismissed=entry.dismissed,
             entries=(entry.id,),
         )
 
@@ -211,6 +213,7 @@ def _join(target: Decisions, merged: Decisions) -> Decisions:
         note="\n".join(distinct(filter(None, (target.note, merged.note)))),
         layer=target.layer or merged.layer,
         claims=max(target.claims, merged.claims),
+        dismissed=target.dismissed if target.managed else merged.dismissed,
         entries=target.entries + merged.entries,
     )
 

@@ -34,6 +34,14 @@ class IssueRef:
             return cls(found[1], int(found[2]))
         raise InputError(f"{text[:200]!r} is not an issue: write OWNER/REPO#N, or its URL")
 
+    @classmethod
+    def mentioned(cls, text: str, repo: str) -> "IssueRef | None":
+        """As it is written on GitHub in `repo`, where `#1` will do."""
+        try:
+            return cls.parse(repo * text.startswith("#") + text)
+        except InputError:
+            return None
+
     def __str__(self) -> str:
         return f"{self.repo}#{self.number}"
 

@@ -42,6 +42,7 @@ class Entry(Struct, frozen=True):
     layer: str = ""
     by_cause: bool = False  # Its failures leave for their causes' buckets, once those are proved.
     claims: int = 0  # How often sync took the owners from GitHub; shows a map that is out of date.
+    dismissed: int = 0  # The id of the last comment on `managed` that needs no reply.
     witness: str = ""  # Finds the signature `id` again when a later release renames it.
     witnesses: dict[str, str] = {}  # Likewise for the ids in `match.signatures`.
 

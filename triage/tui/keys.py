@@ -97,6 +97,7 @@ SECTIONS: dict[str, list[Key]] = {
     "GitHub": [
         Key("f", "file an issue, after a preview", github.file, "file"),
         _anywhere("s", "sync, after a preview", github.sync, "sync"),
+        _anywhere("D", "dismiss a comment that needs no reply", github.dismiss, "note --dismiss"),
         _anywhere("w", "open the issue in the browser", external.open_issue),
     ],
     "Views": [

@@ -9,6 +9,7 @@ from tests.github_sync.emulator.proxy import Request, Response, refusal
 
 TOKENS = json.loads(SEED.read_text())["tokens"]
 ACTIONS_REPO = "acme/compiler"
+_THREAD = re.compile(r'(\w+): repository\(owner: "(.+?)", name: "(.+?)"\) { issue\(number: (\d+)')
 _ISSUE_PATH = re.compile(r"/repos/([^/]+/[^/]+)(?:/issues(?:/(\d+)(/\w+)?)?)?")
 
 
@@ -24,13 +25,17 @@ class Strictness:
     locked: set = field(default_factory=set)
     extra: dict = field(default_factory=dict)  # Fields that the emulator can't hold.
     duplicates: dict = field(default_factory=dict)  # What GraphQL knows.
+    hidden: set = field(default_factory=set)  # Ids of comments.
+    closings: dict = field(default_factory=dict)  # GraphQL's fields for what closed an issue.
+    timelines: dict = field(default_factory=dict)  # Events to add to the emulator's.
+    has_graphql: bool = True
     max_body: int = 65_536
 
     def __call__(self, request, forward):
         if request.token not in TOKENS:
             return refusal(401, "Bad credentials")
         if request.path == "/graphql":
-            return self._graphql(request, forward)
+            return self._graphql(request, forward) if self.has_graphql else forward(request)
         found = _ISSUE_PATH.fullmatch(request.path)
         repo, number, part = found.groups() if found else (None, None, None)
         name = f"{repo}#{number}"
@@ -40,6 +45,8 @@ class Strictness:
             or self._ignored(request, forward, part)
             or forward(request)
         )
+        if part == "/timeline" and response.status == 200:
+            return replace(response, data=[*response.data, *self.timelines.get(name, ())])
         return replace(response, data=self._dressed(response.data))
 
     def _redirect(self, request, repo, name, part):
@@ -87,6 +94,12 @@ class Strictness:
         return {**data, **self.extra[_name_of(data)]} if _name_of(data) in self.extra else data
 
     def _graphql(self, request, forward):
+        if asked := _THREAD.findall(request.body["query"]):
+            threads = {
+                alias: {"issue": self._thread(request.token, forward, f"{owner}/{repo}", number)}
+                for alias, owner, repo, number in asked
+            }
+            return Response(200, {"data": threads})
         if "viewer" in request.body["query"]:
             return Response(200, {"data": {"viewer": {"login": TOKENS[request.token]["login"]}}})
         if asked := re.findall(r"(\w+): issueOrPullRequest\(number: (\d+)", request.body["query"]):
@@ -102,6 +115,30 @@ class Strictness:
         )
         found = original and {"url": f"{self.url}/{original.replace('#', '/issues/')}"}
         return Response(200, {"data": {"repository": {"issue": {"duplicateOf": found}}}})
+
+    def _thread(self, token, forward, repo, number):
+        path = f"/repos/{repo}/issues/{number}/comments?per_page=100"
+        comments = [
+            {
+                "fullDatabaseId": str(comment["id"]),
+                "body": comment["body"],
+                "createdAt": comment["created_at"],
+                "isMinimized": comment["id"] in self.hidden,
+                "viewerDidAuthor": (login := comment["user"]["login"]) == TOKENS[token]["login"],
+                "author": {
+                    "__typename": "Bot" if login.endswith("[bot]") else "User",
+                    "login": login.removesuffix("[bot]"),
+                },
+            }
+            for comment in forward(Request("GET", path, token)).data
+        ]
+        fields = {
+            "comments": comments[-10:],
+            "timelineItems": [{"closer": None}],
+            "closedByPullRequestsReferences": [],
+            **self.closings.get(f"{repo}#{number}", {}),
+        }
+        return {key: {"nodes": nodes} for key, nodes in fields.items()}
 
 
 def _name_of(data):

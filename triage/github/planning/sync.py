@@ -9,17 +9,19 @@ from msgspec.structs import replace
 
 from triage.github.client import Client
 from triage.github.errors import RegionError
+from triage.github.hearing import hear
 from triage.github.issue import IssueState
 from triage.github.issue_reader import IssuesRead, read_issues
 from triage.github.known import known_issues, remember
 from triage.github.lifecycle import all_passing
-from triage.github.linked_issues import closed_but_failing
+from triage.github.linked_issues import awaiting_compiler, closed_but_failing
 from triage.github.plan import Plan, Relink
 from triage.github.planning.diagnostics import Diagnostics
 from triage.github.planning.filing import plan_auto_filings
 from triage.github.planning.inputs import SyncInputs, managed_issues
 from triage.github.planning.managed import plan_managed
 from triage.github.planning.trackers import choose_feeds, plan_tracker
+from triage.github.replies import unanswered
 from triage.issue_map import IssueMap, IssueRef
 from triage.workspace import Workspace
 
@@ -33,6 +35,7 @@ def read_github(
     found = read_issues(
         client, known_issues(workspace), trackers, linked, managed, read_all=read_all
     )
+    hear(client, found, managed, issue_map.sync.authors, read_all=read_all)
     kept = (
         issue if ref in managed else replace(issue, body=None)
         for ref, issue in found.by_present_name().items()
@@ -76,7 +79,7 @@ def make_plan(inputs: SyncInputs, client: Client, errors: Mapping[IssueRef, str]
                 raise RegionError("it can't be both a tracker and a bucket's managed issue")
             if update := plan_managed(inputs, diagnostics, issue):
                 plan.updates.append(update)
-    plan.closed_but_failing = _closed_but_failing(inputs, plan.foreseen_issues, diagnostics.refused)
+    _add_remarks(plan, inputs, diagnostics.refused)
     plan.open_but_passing = open_but_passing(inputs, diagnostics.refused)
     plan.filings = plan_auto_filings(inputs, diagnostics, client)
     for fed in fed_trackers:
@@ -145,16 +148,19 @@ def _why_latest_is_unused(inputs: SyncInputs) -> str | None:
     return None
 
 
-def _closed_but_failing(
-    inputs: SyncInputs, issues: Mapping[IssueRef, IssueState], refused: Container[str]
-) -> list[IssueRef]:
-    feeds = inputs.tracked or inputs.feeds.by_key
+def _add_remarks(plan: Plan, inputs: SyncInputs, refused: Container[str]) -> None:
+    """What each bucket's issues will say of it once the plan is carried out."""
+    feeds, issues = inputs.tracked or inputs.feeds.by_key, plan.foreseen_issues
     trusted = [feed for key, feed in feeds.items() if key not in refused]
-    found: set[IssueRef] = set()
-    for bucket in inputs.issue_map.buckets:
-        if not bucket.muted and any(bucket.id in feed.buckets() for feed in trusted):
-            found.update(closed_but_failing(bucket.issues, bucket.managed, issues))
-    return sorted(found)
+    closed: set[IssueRef] = set()
+    replies = {}
+    for bucket in (bucket for bucket in inputs.issue_map.buckets if not bucket.muted):
+        if failing := any(bucket.id in feed.buckets() for feed in trusted):
+            closed.update(closed_but_failing(bucket.issues, bucket.managed, issues))
+            plan.fix_merged |= awaiting_compiler(bucket.issues, bucket.managed, issues)
+        if reply := unanswered(bucket, issues, failing=failing):
+            replies[reply.issue] = reply
+    plan.closed_but_failing, plan.replies = sorted(closed), list(replies.values())
 
 
 def open_but_passing(inputs: SyncInputs, refused: Container[str] = ()) -> list[IssueRef]:

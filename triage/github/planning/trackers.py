@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from runner.errors import InputError
 from triage.github.errors import RegionError
-from triage.github.issue import IssueState
-from triage.github.linked_issues import shown_owners
+from triage.github.issue import IssueState, MergedFix
+from triage.github.linked_issues import awaiting_compiler, shown_owners
 from triage.github.owners import canonical
 from triage.github.plan import Plan, TrackerUpdate
 from triage.github.planning.diagnostics import Diagnostics
@@ -94,6 +94,7 @@ def tracker_body(
         logs=view.logs_url,
         known_at=int(min((issue.known_at for issue in issues.values()), default=0)),
         links=_links(issues),
+        fixes=_fixes(view, issues),
     )
     # A row that merely ages out is no news, and neither is tonight's link to the logs.
     current = (
@@ -108,8 +109,9 @@ def tracker_body(
     )
     if current and not update.rewrite:
         return None
-    if region.room_for_text(state) < region.room_for_text(replace(state, links={})) / 2:
-        state = replace(state, links={})  # They only spare requests; what people read comes first.
+    if region.room_for_text(state) < region.room_for_text(replace(state, links={}, fixes={})) / 2:
+        # They only spare requests; what people read comes first.
+        state = replace(state, links={}, fixes={})
     text = render_tracker(view, issues, region.room_for_text(state))
     return None if current and neutralised(text) == region.text else region.filled(text, state)
 
@@ -133,7 +135,8 @@ def _row_facts(row: TrackerRow, view: TrackerView, issues: Mapping[IssueRef, Iss
         else ref.key
         for ref in row.issues
     ]
-    return digest(canonical(shown_owners(row, issues)), links)
+    fixes = awaiting_compiler(row.issues, row.managed, issues).values() if row.count else ()
+    return digest(canonical(shown_owners(row, issues)), links, *fixes)
 
 
 def _facts(view: TrackerView, rows: Mapping[str, str]) -> str:
@@ -146,6 +149,11 @@ def _facts(view: TrackerView, rows: Mapping[str, str]) -> str:
         *(row.key for row in view.rows if row.elsewhere or row.caution.startswith("proved")),
         *([view.notices, [(r.in_outage, r.marks) for r in view.rows if r.count]] * view.night),
     )
+
+
+def _fixes(view: TrackerView, issues: Mapping[IssueRef, IssueState]) -> dict[str, MergedFix]:
+    refs = sorted({ref for row in view.rows if row.count for ref in row.issues if ref in issues})
+    return {str(ref).lower(): fix for ref in refs if (fix := issues[ref].fix)}
 
 
 def _links(issues: Mapping[IssueRef, IssueState]) -> dict[str, dict[int, Link]]:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from runner.results import STAGES
 from triage.github.issue import IssueState
-from triage.github.linked_issues import closed_but_failing, shown_owners
+from triage.github.linked_issues import awaiting_compiler, closed_but_failing, shown_owners
 from triage.github.render.pieces import reference, sentence
+from triage.github.replies import FIX_MERGED
 from triage.github.views import TrackerRow, TrackerView
 from triage.issue_map import IssueRef
 from triage.overview.phrases import ONLY_IN_OUTAGE, share_legend
@@ -148,10 +149,15 @@ class BucketLists:
         if not row.issues:
             return "" if row.muted else "need to file"
         closed, links = self._closed(row), []
+        failing = self._counts[row.key]
+        fixes = awaiting_compiler(row.issues, row.managed, self._issues) if failing else {}
         for ref in row.issues[:MAX_LINKS]:
             state: str = self._issues[ref].label if ref in self._issues else ""
             if ref in closed:
                 state = f"**{state} but still failing**"
+            elif ref in fixes:
+                pull = IssueRef.parse(fixes[ref])
+                state = FIX_MERGED + f" ({reference(pull)})" * (pull != ref)
             elif self._passing(ref):
                 state = "**open but now passing**"
             links.append(f"{reference(ref)} {state}".strip() if ref.number else "to be filed")

@@ -1,12 +1,13 @@
-"""Sync and filing. Both only make a plan; its screen asks before anything is written."""
+"""Sync, filing and replies. Nothing is written to GitHub until a plan's screen has asked."""
 
 from typing import TYPE_CHECKING
 
 from runner.control import Observer
 from runner.errors import TriageError
 from triage.buckets import Bucket
+from triage.github.replies import dismiss_reply
 from triage.issue_map.names import parse_repo
-from triage.tui.actions.editing import known_repos
+from triage.tui.actions.editing import known_repos, save
 from triage.tui.protocols import Ui
 from triage.tui.screens.dialogs import Prompt
 from triage.tui.selection import about
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 
 def sync(ui: Ui) -> None:
     _show_plan(ui, "Sync", None)
+
+
+def dismiss(ui: Ui) -> None:
+    bucket = ui.selection.bucket("dismissing")  # One at a time, so that each has been on screen.
+    save(ui, dismiss_reply(bucket, ui.selection.view_data.state.issues))
 
 
 def file(ui: Ui) -> None:

@@ -8,6 +8,7 @@ from textual.geometry import Size
 
 from triage.buckets import Bucket, describe, verdicts
 from triage.buckets.contrast import Working, contrast
+from triage.github import replies
 from triage.text import one_line, plural
 from triage.tui import mlir
 from triage.tui.lines import BLANK, Line, fields, fitted, folded, heading, plain_lines, wrapped
@@ -53,6 +54,10 @@ def _current(view_data: ViewData, bucket_id: str, working: Working, width: int) 
 def _described(view_data: ViewData, bucket: Bucket, working: Working, width: int) -> Iterator[Line]:
     yield from wrapped(bucket.title, width, "strong")
     yield from fields(_bucket_fields(view_data, bucket), width)
+    if reply := replies.awaiting_reply(bucket, view_data.state.issues):
+        yield from [BLANK, *wrapped(reply.heading, width, "heading")]
+        yield from ([("> ", "quiet"), *row] for row in wrapped(reply.text, width - 2))
+        yield [("w", "key"), (" opens the issue  ", ""), ("D", "key"), (" dismisses this", "")]
     if lines := contrast(bucket.failures, bucket.stage, working).lines:
         yield from heading(describe.CONTRAST_HEADING)
         yield from (row for line in lines for row in wrapped(one_line(line), width))
@@ -127,6 +132,8 @@ def _bucket_fields(view_data: ViewData, bucket: Bucket) -> Iterator[tuple[str, s
             likely = describe.likely_owners(view_data.board, bucket)
             value += f"; suggested: {', '.join(likely)}" if likely else ""
         yield label, value
+        if label == "issues":
+            yield "fix", replies.describe_fixes(bucket, view_data.state.issues)
 
 
 def _issue_lines(view_data: ViewData, bucket: Bucket) -> Iterator[str]:
