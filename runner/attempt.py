@@ -72,10 +72,14 @@ class Attempt:
         self.check(job, self.run(job))
 
     def run(self, job: Job) -> JobResult:
-        self._afresh = self._afresh or job.stage == self._redo
-        outcome = self.jobs.run(job, afresh=self._afresh)
+        outcome = self.outcome_of(job)
         self.note(job, outcome)
         return outcome
+
+    def outcome_of(self, job: Job) -> JobResult:
+        """Run a job without making it a step."""
+        self._afresh = self._afresh or job.stage == self._redo
+        return self.jobs.run(job, afresh=self._afresh)
 
     def note(self, job: Job, outcome: JobResult) -> None:
         """Make it a step of the result, and keep its log."""
@@ -107,7 +111,7 @@ class Attempt:
         if job.tool.may_skip and outcome.record.exit_code == SKIP_STATUS and log.strip():
             self.skip(job.stage, log.splitlines()[-1])
         if outcome.limit:
-            addition = self._describe_limit(outcome.limit)
+            addition = self.describe_limit(outcome.limit)
         else:
             addition = self._follow_up(job, log) if job.stage in ("lower", "compile") else ""
         self.fail(job.stage, log, addition, outcome.record.exit_code, outcome.limit)
@@ -176,7 +180,7 @@ class Attempt:
                 parts += [follow_up.heading, excerpt_text("\n".join(lines), _FOLLOW_UP_LIMIT)]
         return "\n".join(parts)
 
-    def _describe_limit(self, limit: Limit) -> str:
+    def describe_limit(self, limit: Limit) -> str:
         if limit == "time":
             return f"timed out after {self.jobs.limits.seconds:g} s"
         return f"exceeded the memory limit of {format_size(self.jobs.limits.memory)}"

@@ -1,5 +1,6 @@
 """What this machine has."""
 
+import hashlib
 import os
 import platform
 import re
@@ -52,6 +53,12 @@ def host_cpu() -> str:
     # Without /proc, the machine's name stands in for its processor.
     lines = re.findall(wanted, first_core, re.MULTILINE) or [platform.node()]
     return "\n".join([platform.machine(), *lines])
+
+
+@cache
+def machine_id() -> str:
+    """Alike on machines whose timings can be compared, and names none of them."""
+    return f"{hashlib.sha256(host_cpu().encode()).hexdigest()[:6]}/{usable_cores()}"
 
 
 def parse_size(size: str | int) -> int:

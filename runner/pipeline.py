@@ -18,6 +18,7 @@ from runner.results import Result, Stage, folder_name
 from runner.routes import find_route
 from runner.scheduling import Schedule
 from runner.settings import Settings
+from runner.timing import TimingQueue, can_be_timed
 
 
 def run_all(
@@ -26,28 +27,46 @@ def run_all(
     cases_folder: Path,
     jobs: int,
     started: Callable[[Case], None] = lambda case: None,
+    benchmark: bool = False,
 ) -> Generator[Result, None, None]:
-    """Yields results as they finish. Closing the generator stops every child process."""
+    """Yields results as they finish. Closing the generator stops every child process.
 
-    def run_next(launcher: Launcher) -> Result | None:
+    With `benchmark`, passes are held back, and timed in batches between which nothing else runs.
+    """
+
+    def run_next(launcher: Launcher) -> tuple[Attempt, Result] | None:
         if (case := schedule.take()) is None:
             return None
         try:
             started(case)
-            return run_case(case, settings, cases_folder, launcher, partial(schedule.resize, case))
+            reserve = partial(schedule.resize, case)
+            attempt, result = attempt_case(case, settings, cases_folder, launcher, reserve)
+            if not (benchmark and can_be_timed(result)):
+                _close(attempt, result)
+            return attempt, result
         finally:
             schedule.release(case)
 
+    # A few more than can run, so that no thread waits while a result is stored.
+    most = min(2 * jobs, len(schedule.costs))
+    running: set[Future[tuple[Attempt, Result] | None]] = set()
+    untimed, more = TimingQueue(), most > 0
     try:
         with Pool(jobs) as pool, closing(schedule):
-            # A few more than can run, so that no thread waits while a result is stored.
-            running: set[Future[Result | None]]
-            running = {pool.submit(run_next) for _ in range(min(2 * jobs, len(schedule.costs)))}
-            while running:
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                for result in filter(None, (finished.result() for finished in done)):
+            while more or running or untimed:
+                while more and not untimed.is_full and len(running) < most:
                     running.add(pool.submit(run_next))
-                    yield result
+                if not running:
+                    yield from untimed.time_each(pool)
+                    continue
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                for ended in (finished.result() for finished in done):
+                    if ended is None:
+                        more = False
+                    elif benchmark and can_be_timed(ended[1]):
+                        untimed.add(*ended)
+                    else:
+                        yield ended[1]
     finally:
         settings.hashes.save()
     if settings.cache:
@@ -61,7 +80,20 @@ def run_case(
     launcher: Launcher,
     reserve_memory: Callable[[int], None] = lambda model_size: None,
 ) -> Result:
-    """A case's result, with its logs left under `cases_folder`.
+    """A case's result, with its logs left under `cases_folder`."""
+    attempt, result = attempt_case(case, settings, cases_folder, launcher, reserve_memory)
+    _close(attempt, result)
+    return result
+
+
+def attempt_case(
+    case: Case,
+    settings: Settings,
+    cases_folder: Path,
+    launcher: Launcher,
+    reserve_memory: Callable[[int], None] = lambda model_size: None,
+) -> tuple[Attempt, Result]:
+    """The last attempt, whose folder is still open, and its result.
 
     A failure is tried again up to `settings.retries` times. If its outcome changes, the case is
     flaky, and the last outcome stands.
@@ -70,9 +102,7 @@ def run_case(
     def attempt_once(redo: Stage | None) -> tuple[Attempt, Result]:
         folder = CaseFolder(cases_folder / folder_name(case.name))
         attempt = Attempt(case, settings, folder, launcher, reserve_memory, redo)
-        result = _go_through_stages(attempt)
-        folder.close(keep_files=result.status == "fail" or settings.keep_passing)
-        return attempt, result
+        return attempt, _go_through_stages(attempt)
 
     attempt, first = attempt_once(None)
     result = first
@@ -81,8 +111,13 @@ def run_case(
         attempt, result = attempt_once("run" if first.stage == "compare" else first.stage)
         if _outcome(result) != _outcome(first):
             attempt.jobs.forget()
-            return replace(result, flaky=True, reason=f"flaky: first failed at {first.stage}")
-    return result
+            reason = f"flaky: first failed at {first.stage}"
+            return attempt, replace(result, flaky=True, reason=reason)
+    return attempt, result
+
+
+def _close(attempt: Attempt, result: Result) -> None:
+    attempt.folder.close(keep_files=result.status == "fail" or attempt.settings.keep_passing)
 
 
 def _go_through_stages(attempt: Attempt) -> Result:

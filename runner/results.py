@@ -44,6 +44,14 @@ class ModelFacts(Struct, frozen=True, omit_defaults=True):
     uses: str | None = None
 
 
+class ModuleFacts(Struct, frozen=True, omit_defaults=True):
+    """What the compiler made of it. The same compiler, flags and CPU always give the same."""
+
+    size: int  # Of the `.vmfb`, in bytes.
+    dispatches: int | None = None  # In the program's text: one in a loop counts once.
+    transient_memory: int | None = None  # Bytes, over the allocations whose size is static.
+
+
 class Comparison(Struct, frozen=True, omit_defaults=True):
     """How the outputs differed from the reference, over all outputs."""
 
@@ -85,10 +93,13 @@ class Result(Struct, frozen=True, omit_defaults=True):
     timeout: float | None = None  # Like the next, only if the run or the suite set it.
     memory_limit: str | int | None = None
     part: str = ""  # Which shard or list of an imported run it came from.
-    benchmark_ms: float | None = None  # The mean time of one inference, if the source measured it.
+    benchmark_ms: float | None = None  # The time of one inference. It never comes from the cache.
     not_upgraded: str = ""  # That the opset which was asked for was not applied, and why.
     inconclusive: bool = False  # It passed, but so would wrong outputs such as zeros.
     inputs: str = ""  # A short hash of its inputs and any stored outputs, if it got as far as them.
+    module: ModuleFacts | None = None  # If IREE compiled it.
+    machine: str = ""  # With `module`: a short hash of the CPU, and the number of its cores.
+    not_timed: str = ""  # Why `--benchmark` got no time for a pass.
 
     @property
     def executed(self) -> bool:

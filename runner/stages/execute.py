@@ -11,15 +11,25 @@ from runner.toolchain.tool import Tool
 
 
 def run(attempt: Attempt) -> None:
+    runtime, devices = attempt.toolchain.iree_run_module, attempt.settings.devices
+    feed(attempt, runtime, module_flags(attempt), (MODULE, PARAMETERS), devices)
+
+
+def module_flags(attempt: Attempt, *, name_function: bool = False) -> list[str]:
+    """What to run and where, for any of IREE's runtime tools."""
     settings, function = attempt.settings, attempt.manifest.function
     args = [f"--module={MODULE}", f"--device={settings.target.device}"]
     # Left to choose, the tool passes over such names as internal ones.
-    if attempt.manifest.names_function or function.startswith("__") or "$" in function:
+    internal = function.startswith("__") or "$" in function
+    if name_function or attempt.manifest.names_function or internal:
         args.append(f"--function={function}")
     if PARAMETERS in attempt.folder.digests:
         args.append(f"--parameters=model={PARAMETERS}")
-    args += [*settings.target.run_flags, *attempt.options.run_flags]
-    feed(attempt, attempt.toolchain.iree_run_module, args, (MODULE, PARAMETERS), settings.devices)
+    return [*args, *settings.target.run_flags, *attempt.options.run_flags]
+
+
+def input_flags(attempt: Attempt) -> list[str]:
+    return [f"--input={tensor.argument}" for tensor in attempt.manifest.inputs]
 
 
 def feed(
@@ -27,8 +37,7 @@ def feed(
 ) -> None:
     """Run a tool that takes its inputs and outputs as `iree-run-module` does."""
     manifest = attempt.manifest
-    inputs = [f"--input={tensor.argument}" for tensor in manifest.inputs]
     outputs = [f"--output=@{file}" for file in manifest.output_files]
     files = (*reads, *(tensor.file for tensor in manifest.inputs))
-    words = (*args, *inputs, *outputs)
+    words = (*args, *input_flags(attempt), *outputs)
     attempt.require(Job("run", tool, words, files, ("output_*",), (host_cpu(), devices)))

@@ -80,6 +80,12 @@ class Toolchain:
         return self.iree.program(path, self.hashes, "--list_devices=local-sync")
 
     @cached_property
+    def iree_benchmark_module(self) -> Tool:
+        found = self.iree.find_program("iree-benchmark-module", "iree._runtime_libs")
+        path = self._need(found, "iree-benchmark-module", "IREE", "iree-base-runtime")
+        return self.iree.program(path, self.hashes, "--list_devices=local-sync")
+
+    @cached_property
     def torch_mlir_importer(self) -> Tool:
         found = self._torch_mlir.importer("torch-mlir-import-onnx", "torch_mlir", self.hashes)
         return self._need(found, "torch-mlir-import-onnx", "TORCH_MLIR", "torch-mlir")

@@ -13,12 +13,14 @@ from unittest.mock import patch
 
 from runner.arguments import format_command, parse_command
 from runner.errors import InputError, TriageError
+from runner.module_facts import read_module_facts
 from runner.results import STAGES, Result
 from runner.sources.given_ir import FLAG_FILE
 from runner.sources.name_lists import read_name_list
 from runner.sources.suite import read_suite
 from runner.tasks import prepare_ir
 from runner.tasks.ir_facts import describe_ir
+from runner.timing import read_inference_time
 from tests.importers import harnesses
 from tests.support import ROOT
 from triage import issue_map
@@ -209,7 +211,17 @@ def command(text):
     format_command(parse_command(text))
 
 
+def tool_figures(text):
+    read_module_facts(1, text.encode()), read_inference_time(text.encode())
+
+
+FIGURES = [
+    '{"stream-aggregate": {"execution": {"dispatch-count": 2, "transient-memory-size": 496}}}',
+    '{"benchmarks": [{"run_type": "iteration", "real_time": 8.8e-03, "time_unit": "ms"}]}',
+]
+
 TARGETS = {
+    "tool-figures": Target(tool_figures, lambda: FIGURES),
     "log": Target(log, lambda: files("tests/classifiers/logs/*.txt")),
     "pull-request": Target(
         lambda text: closed_by_words(text, "a/b"), lambda: ["Fixes #1, closes: c/d#2."]

@@ -143,6 +143,9 @@ def run(
     keep_passing: Annotated[
         bool, typer.Option("--keep-passing", help="Keep the IR and tensors of passing cases.")
     ] = False,
+    benchmark: Annotated[
+        bool, typer.Option("--benchmark", help="Time each passing case's inference, one at a time.")
+    ] = False,
     investigate: Annotated[
         str | None,
         _option("BUDGET", "Then prove the failures' causes, for this long, such as 10m."),
@@ -198,6 +201,7 @@ def run(
         shard=shard,
         timings=timings,
         keep_passing=keep_passing,
+        benchmark=benchmark,
     )
     if not sources:
         if not resume:
@@ -205,6 +209,8 @@ def run(
         if request != RunRequest(sources=(), base=request.base):
             context.fail("to change an option while resuming, repeat the run's sources too")
         name, request = unfinished_request(workspace, name)
+    if request.benchmark and cluster:
+        context.fail("--benchmark needs a machine to itself; use --shard, and not --cluster")
     size = None if no_cache else cache_bound(cache_size)
     snapshot = _carry_out(workspace, request, jobs, size, name, resume, cluster)
     board = Board.open(workspace, snapshot.id)

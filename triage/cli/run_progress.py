@@ -14,6 +14,7 @@ from triage.cli.progress import Progress, clock
 from triage.running.session import RunObserver
 from triage.snapshots import Snapshot
 from triage.text import exact_name
+from triage.text.times import format_milliseconds
 
 _RUNNING_SHOWN = 8
 
@@ -51,6 +52,11 @@ class RunProgress(Progress, RunObserver):
         self._work_left -= self._expected[result.case]
         outcome = f"{result.status} {result.stage or ''}"
         notes = ["cached" if result.cached else f"{result.seconds:.1f} s"]
+        notes += (
+            [f"{format_milliseconds(result.benchmark_ms)} an inference"]
+            if result.benchmark_ms
+            else []
+        )
         notes += ["inconclusive"] if result.inconclusive else []
         notes += ["flaky"] if result.flaky else []
         notes += [left] if (left := self._time_left()) else []

@@ -33,7 +33,9 @@ def essence(result: Result) -> Result:
     if result.status != "fail":
         return _outline(result)
     steps = tuple(Step(s.stage, command=s.command, exit_code=s.exit_code) for s in result.steps)
-    return msgspec.structs.replace(result, steps=steps, cached=False, benchmark_ms=None)
+    return msgspec.structs.replace(
+        result, steps=steps, cached=False, benchmark_ms=None, module=None, machine=""
+    )
 
 
 def pack_brief(result: Result, signature: Signature | None) -> bytes:

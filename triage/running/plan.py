@@ -77,6 +77,8 @@ def plan_run(
     settings = spec.settings(toolchain, workspace.state, observer)
     toolchain = settings.toolchain
     identities = [tool.identity.digest for tool in route.tools(settings)]
+    if request.benchmark:
+        _check_timeable(settings, route)
     toolchain.hashes.save()
     if route.compiles_with_iree:
         _check_cpu_device(settings)
@@ -113,6 +115,14 @@ def _check_storable(request: RunRequest) -> None:
         raise InputError(
             f"{error.object!a} is not UTF-8; rename it, or give the folder above it"
         ) from None
+
+
+def _check_timeable(settings: Settings, route: Route) -> None:
+    if not route.compiles_with_iree:
+        raise InputError(f"--benchmark times IREE's modules, and --route {route.name} makes none")
+    if not settings.reaches("run"):
+        raise InputError(f"--benchmark times cases that ran, so not with --until {settings.until}")
+    _ = settings.toolchain.iree_benchmark_module  # Better to miss it now than after the compiles.
 
 
 def _check_cpu_device(settings: Settings) -> None:

@@ -32,6 +32,7 @@ class RunRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     shard: str | None = None
     timings: str | None = None  # The snapshot by which shards are balanced.
     keep_passing: bool = False
+    benchmark: bool = False
     shown_as: str = ""  # The command that repeats it, when that is not `triage run`.
 
     def path(self, name: str) -> Path:
@@ -85,6 +86,7 @@ class RunRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
         words += [word for keyword in self.keywords for word in ("-k", keyword)]
         words += [word for flag, value in valued.items() if value for word in (flag, str(value))]
         words += ["--tolerance", *map(str, overrides.tolerance)] if overrides.tolerance else []
+        words += ["--benchmark"] if self.benchmark else []
         words += [f"--provider-option={k}={v}" for k, v in overrides.provider_options.items()]
         for field, option in _FLAG_OPTIONS.items():
             words += [f"{option}={flag}" for flag in getattr(overrides, field)]

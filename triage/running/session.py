@@ -2,6 +2,7 @@
 
 import uuid
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -17,7 +18,7 @@ from runner.routes import find_route
 from runner.scheduling import Cost, Schedule, memory_for
 from triage.running.plan import RunPlan
 from triage.running.request import RunRequest
-from triage.running.unused_options import unapplied_opsets, unused_dims
+from triage.running.unused_options import unapplied_opsets, untimed_passes, unused_dims
 from triage.snapshots import Snapshot, SnapshotWriter, find_snapshot, list_snapshots
 from triage.snapshots.snapshot import LocalDetails
 from triage.text.times import time_in_id
@@ -54,6 +55,7 @@ def execute(
     `cluster` is a connected Dask client, whose workers then take the place of `jobs`.
     """
     snapshots = list_snapshots(workspace)
+    plan = replace(plan, info=msgspec.structs.replace(plan.info, jobs=0 if cluster else jobs))
     with _open_writer(workspace, plan, snapshots, name, resume) as writer:
         folders = {key: str(folder) for key, folder in plan.local_folders.items()}
         writer.save_local(LocalDetails(folders=folders, request=msgspec.to_builtins(plan.request)))
@@ -73,7 +75,9 @@ def execute(
             route = find_route(plan.settings.route)
             if plan.settings.reaches("run") and (lack := route.lacking_device(plan.settings)):
                 observer.tell(f"Cases will be compiled but not executed: {lack}")
-            results = run_all(schedule, plan.settings, folder, jobs, observer.started)
+            results = run_all(
+                schedule, plan.settings, folder, jobs, observer.started, plan.request.benchmark
+            )
         with closing(results):
             told = {""}
             for result in results:
@@ -83,7 +87,7 @@ def execute(
                     told.add(step.uncached)
                     why = step.uncached.replace("${WORKSPACE}/", "")
                     observer.tell(f"warning: {step.stage} is not cached: {why}")
-        for warnings in (unused_dims, unapplied_opsets):
+        for warnings in (unused_dims, unapplied_opsets, *[untimed_passes] * plan.request.benchmark):
             for warning in warnings(plan.cases, writer.snapshot.iter_results()):
                 observer.tell(f"warning: {warning}")
         return writer.finish()

@@ -31,3 +31,13 @@ def unapplied_opsets(cases: Iterable[Case], results: Iterable[Result]) -> Iterat
             kept.setdefault(result.not_upgraded, []).append(result.case)
     for why, names in kept.items():
         yield f"{why} ({plural(len(names), 'case')}: {one_line(some(names))})"
+
+
+def untimed_passes(cases: Iterable[Case], results: Iterable[Result]) -> Iterator[str]:
+    """A warning for each reason why `--benchmark` got no time."""
+    untimed: dict[str, list[str]] = {}
+    for result in results:
+        if result.not_timed:
+            untimed.setdefault(result.not_timed, []).append(result.case)
+    for why, names in untimed.items():
+        yield f"{why}; see benchmark.log ({plural(len(names), 'case')}: {one_line(some(names))})"

@@ -64,6 +64,7 @@ class SnapshotInfo(Struct, frozen=True, kw_only=True):
     # Set only if it is no run but a list of expected failures: what it expects of other cases.
     unlisted: Status | None = None
     seal: Seal | None = None  # Of its results when it finished. Earlier releases made none.
+    jobs: int = 0  # How many cases ran at once, which bears on their times; 0 if unknown.
 
 
 class Backend(NamedTuple):

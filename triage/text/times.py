@@ -27,3 +27,10 @@ def parse_time(text: str, option: str) -> float:
     if not match or not 0 < float(match[1]) < math.inf:
         raise InputError(f"{option} {text!r} is not a time; write it like 90s, 5m or 1h")
     return float(match[1]) * _SECONDS_PER[match[2] or ""]
+
+
+def format_milliseconds(time: float) -> str:
+    """To three digits, in the unit that suits it."""
+    scale, unit = (1e-3, "s") if time >= 999.5 else (1, "ms") if time >= 0.9995 else (1e3, "µs")
+    value = time * scale
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
