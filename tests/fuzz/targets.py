@@ -31,6 +31,7 @@ from triage.buckets.error_excerpt import error_excerpt
 from triage.buckets.query import Selector, parse_query
 from triage.github import region
 from triage.github.errors import RegionError
+from triage.github.revising import DraftText
 from triage.github.state import TrackerState
 from triage.github.threads import closed_by_words
 from triage.importers import ImportOptions, import_paths
@@ -223,6 +224,7 @@ FIGURES = [
 TARGETS = {
     "tool-figures": Target(tool_figures, lambda: FIGURES),
     "log": Target(log, lambda: files("tests/classifiers/logs/*.txt")),
+    "draft": Target(DraftText.parse, lambda: ['A title\nLabels: a, "b, c"\n\nThe text.\n']),
     "pull-request": Target(
         lambda text: closed_by_words(text, "a/b"), lambda: ["Fixes #1, closes: c/d#2."]
     ),

@@ -5,6 +5,8 @@ import pytest
 from tests.github_sync import emulator
 from tests.github_sync.emulator.proxy import Proxy
 from tests.github_sync.team import Hub, Team
+from triage.github import service
+from triage.github.transport import Pace
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +37,13 @@ def _only_loopback(_no_real_github, proxy, monkeypatch):
 def hub(running_emulator, proxy, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "token-of-bot")
     return Hub(running_emulator, proxy)
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    """For front ends in this process, which bring no clock of their own."""
+    connect, quick = service.connect, Pace(sleep=lambda _: None)
+    monkeypatch.setattr(service, "connect", lambda notify, pace=quick: connect(notify, pace))
 
 
 @pytest.fixture

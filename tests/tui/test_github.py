@@ -1,26 +1,20 @@
-import dataclasses
-
 import pytest
 
 from tests.github_sync.conftest import (  # noqa: F401 - fixtures.
     _only_loopback,
     hub,
+    no_pauses,
     proxy,
     running_emulator,
     team,
 )
 from tests.github_sync.team import REPO, broken
 from tests.tui.user import WIDE, opened
-from triage.github import service
-from triage.github.transport import Pace
 
 # ruff: noqa: F811 - a test's parameters name the fixtures.
 
 
-@pytest.fixture(autouse=True)
-def _no_pauses(monkeypatch):
-    connect, quick = service.connect, dataclasses.replace(Pace(), sleep=lambda _: None)
-    monkeypatch.setattr(service, "connect", lambda notify=None, pace=None: connect(notify, quick))
+pytestmark = pytest.mark.usefixtures("no_pauses")
 
 
 async def test_a_sync_is_previewed_and_writes_only_when_confirmed(team, hub):
@@ -44,13 +38,16 @@ async def test_a_sync_is_previewed_and_writes_only_when_confirmed(team, hub):
         assert "onnx.Resize" in hub.text(tracker)
 
 
-async def test_files_an_issue_and_links_it(team, hub):
+async def test_files_an_edited_issue_and_links_it(team, hub, monkeypatch):
+    monkeypatch.setenv("EDITOR", "sed -i '1s/.*/My own title/'")
     team.night(broken("Resize", "resize_a"))
     async with opened(team.workspace, None, WIDE) as user:
         await user.press("f", [REPO], "enter")
         await user.sees(
             "What happened?", '│ %0 = torch.operator "onnx.Resize"', "y write to GitHub"
         )
+        await user.press("e")
+        await user.sees("My own title")
         assert not hub.writes
         await user.settled()
         await user.press("y")
@@ -58,6 +55,20 @@ async def test_files_an_issue_and_links_it(team, hub):
         await user.press("q")
         await user.sees("#1 open")
         assert hub.issues() == team.links("onnx.Resize") == [f"{REPO}#1"]
+        assert hub.get(f"{REPO}#1")["title"] == "My own title"
+
+
+async def test_links_a_duplicate_instead_of_filing(team, hub):
+    team.night(broken("Resize", "resize_a"))
+    known = hub.open("[b]Resize[/b] is not lowered")
+    async with opened(team.workspace, None, WIDE) as user:
+        await user.press("f", [REPO], "enter")
+        await user.sees("l link instead")
+        await user.press("l")
+        await user.sees(f"{known} (open) [b]Resize[/b]")
+        await user.press("enter")
+        await user.until(lambda: team.links("onnx.Resize") == [known])
+        assert not hub.writes
 
 
 async def test_without_a_token_there_is_only_a_preview(team, hub, monkeypatch):

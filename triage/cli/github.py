@@ -21,8 +21,8 @@ from triage.cli.common import (
     tell,
     workspace_of,
 )
-from triage.cli.terminal import echo
-from triage.issue_map import IssueRef
+from triage.cli.terminal import at_a_terminal, echo
+from triage.issue_map import IssueRef, edits
 from triage.issue_map.names import parse_repo
 from triage.snapshots import Snapshot, latest_whole, list_snapshots
 from triage.text import one_line
@@ -105,6 +105,18 @@ def file(
     reproducer: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A small reproducer: a file or a folder.")
     ] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="In place of the draft's title.")
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Besides the route's; repeatable.")
+    ] = None,
+    edit: Annotated[
+        bool, typer.Option("--edit", help="Edit it in $EDITOR. Edits are kept until it is filed.")
+    ] = False,
+    skip_duplicates: Annotated[
+        bool, typer.Option("--skip-duplicates", help="File nothing that has a likely duplicate.")
+    ] = False,
     logs_url: LogsOption = "",
     snapshot: SnapshotOption = None,
     as_json: JsonOption = False,
@@ -113,7 +125,7 @@ def file(
 
     Example: triage file onnx.Resize --repo llvm/torch-mlir --apply
     """
-    from triage.github import service
+    from triage.github import revising, service
     from triage.github.reproducing import read_reproducer
 
     workspace = workspace_of(context)
@@ -121,12 +133,28 @@ def file(
     small = read_reproducer(reproducer) if reproducer else None
     client = _client() if apply else service.connect(tell)
     plan = service.plan_filing(
-        workspace, client, run, found, repo=repo, reproducer=small, logs_url=logs_url
+        workspace,
+        client,
+        run,
+        found,
+        repo=repo,
+        reproducer=small,
+        logs_url=logs_url,
+        title=title,
+        labels=label or (),
     )
     if apply and any(not filing.repo for filing in plan.filings):
         raise InputError(plan.notes[0])
     if client is None:
         plan.notes.append("there is no GitHub token, so duplicates were not looked for")
+    if skip_duplicates:
+        service.skip_duplicates(plan)
+    elif apply:
+        _offer_duplicates(workspace, plan, ask=not as_json)
+    if edit:
+        plan.filings = [f if f.existing else revising.edit(workspace, f) for f in plan.filings]
+    if flaw := next((filing.flaw for filing in plan.filings if filing.flaw), None):
+        raise InputError(flaw)
     _finish(workspace, client if apply else None, plan, as_json, as_diff=False)
 
 
@@ -176,6 +204,8 @@ def sync(
             print(markdown, flush=True)
         return tell(_why_offline(bool(decisions.trackers), linked))
     plan = service.plan_sync(workspace, client, options)
+    for line in describe.duplicates(plan) if apply else ():
+        tell(line)
     return _finish(workspace, client if apply else None, plan, as_json)
 
 
@@ -192,6 +222,26 @@ def _failing_bucket(
             f"{bucket.id} has no failures in {newest.id!r}; --snapshot {run.id} files it anyway"
         )
     return run, bucket
+
+
+def _offer_duplicates(workspace: Workspace, plan: "Plan", ask: bool) -> None:
+    """A person at a terminal may link one instead. A script only hears of them."""
+    from triage.github.describe import duplicate_line
+
+    ask = ask and at_a_terminal()
+    for filing in list(plan.filings):
+        for like in filing.duplicates:
+            tell(duplicate_line(like))
+        if not (ask and filing.bucket):
+            continue
+        for ref in (like.issue.ref for like in filing.duplicates):
+            if typer.confirm(f"Link {ref} instead of filing?", default=None):
+                edits.set_issues(filing.bucket, [ref]).save(workspace)
+                plan.filings.remove(filing)
+                tell(f"Linked {filing.bucket.id} to {ref}. `triage undo` takes it back.")
+                if not plan.filings:
+                    raise typer.Exit
+                break
 
 
 def _existing_issue(text: str) -> IssueRef:
@@ -226,8 +276,6 @@ def _finish(
 
     outcome = None
     if client:
-        for line in describe.duplicates(plan):
-            tell(line)
         outcome = service.apply(workspace, client, plan, tell if as_json else echo)
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
             describe.add_to_job_summary(Path(summary), plan, outcome)

@@ -1,6 +1,5 @@
 """Showing what an edit of the map would do, then asking, then saving it."""
 
-import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 from runner.errors import TriageError
 from triage.buckets.board import Board, Move
 from triage.cli.common import tell
-from triage.cli.terminal import echo, terminal_width, wrap
+from triage.cli.terminal import at_a_terminal, echo, terminal_width, wrap
 from triage.issue_map import Edit
 from triage.text import one_line, plural, some
 from triage.workspace import Workspace
@@ -68,6 +67,6 @@ def _print_move(move: Move, before: Board, after: Board) -> None:
 
 
 def _agreed() -> bool:
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+    if not at_a_terminal():
         return True
     return typer.confirm("Save it?", default=True)

@@ -30,6 +30,11 @@ def terminal_width() -> int | None:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
+def at_a_terminal() -> bool:
+    """Whether there is a person to ask."""
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def echo(*parts: str | tuple[str, str]) -> None:
     """Print one line of text, or of (text, style) pairs. Nothing in it is read as markup."""
     pairs = [(part, "") if isinstance(part, str) else part for part in parts]

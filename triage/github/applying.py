@@ -21,6 +21,7 @@ from triage.github.owners import canonical, with_refused, without
 from triage.github.plan import Filing, IssueUpdate, Plan, TrackerUpdate
 from triage.github.planning.trackers import tracker_body
 from triage.github.region import Region
+from triage.github.revising import edits_path
 from triage.github.state import BucketState
 from triage.github.writes import Writer, check_unchanged
 from triage.issue_map import IssueRef, edits
@@ -115,6 +116,8 @@ class _Job:
     def _file(self, filing: Filing) -> None:
         if not filing.repo:
             raise TriageError("no [[route]] gives a repository for it")
+        if filing.flaw:
+            raise TriageError(filing.flaw)
         ref = self.writer.create(filing).ref
         self.outcome.filed.append(ref)
         verb = "found again" if filing.existing else "filed"
@@ -128,6 +131,7 @@ class _Job:
             self._assign_first_owners(ref, bucket.owners)
         edits.set_issues(bucket, [ref], managed=True).save(self.workspace)
         self.filed[bucket.id] = ref
+        edits_path(self.workspace, filing).unlink(missing_ok=True)
         if filing.suggested:
             owners = " ".join(filing.suggested)
             self.outcome.notes.append(

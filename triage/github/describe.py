@@ -7,7 +7,7 @@ from typing import Any
 
 from triage.github.applying import SyncResult
 from triage.github.issue import IssueState
-from triage.github.plan import Filing, IssueUpdate, Plan
+from triage.github.plan import Filing, IssueUpdate, LikelyDuplicate, Plan
 from triage.github.region import Region, without_markers
 from triage.github.replies import FIX_MERGED
 from triage.text import one_line, printable
@@ -66,7 +66,11 @@ def remarks(plan: Plan) -> list[str]:
 
 
 def duplicates(plan: Plan) -> list[str]:
-    return [_duplicate_line(x) for filing in plan.filings for x in _filing(filing)["duplicates"]]
+    return [duplicate_line(like) for filing in plan.filings for like in filing.duplicates]
+
+
+def duplicate_line(like: LikelyDuplicate) -> str:
+    return _duplicate_line(_duplicate(like))
 
 
 def add_to_job_summary(path: Path, plan: Plan, outcome: SyncResult) -> None:
@@ -99,16 +103,13 @@ def _filing(filing: Filing) -> dict[str, Any]:
         "labels": filing.labels,
         "owners": filing.bucket.owners if filing.bucket else (),
         "suggested_owners": filing.suggested,
-        "duplicates": [
-            {
-                "issue": str(x.issue.ref),
-                "state": x.issue.label,
-                "title": x.issue.title,
-                "why": x.why,
-            }
-            for x in filing.duplicates
-        ],
+        "duplicates": list(map(_duplicate, filing.duplicates)),
     }
+
+
+def _duplicate(like: LikelyDuplicate) -> dict[str, str]:
+    issue = like.issue
+    return {"issue": str(issue.ref), "state": issue.label, "title": issue.title, "why": like.why}
 
 
 def _steps(update: IssueUpdate) -> list[dict[str, Any]]:

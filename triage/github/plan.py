@@ -47,6 +47,8 @@ class Filing:
     labels: tuple[str, ...] = ()
     suggested: tuple[str, ...] = ()
     duplicates: tuple[LikelyDuplicate, ...] = ()
+    searched: bool = False  # Whether every repository could be searched for them.
+    flaw: str = ""  # What is wrong with a person's edits, which keeps it from being filed.
 
 
 @dataclass(frozen=True)

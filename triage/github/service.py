@@ -1,16 +1,17 @@
 """What the command line and the TUI ask of GitHub. Nothing here prints."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from runner.errors import InputError
 from triage import issue_map as issue_maps
 from triage.buckets import Bucket
-from triage.github import access, map_edits
+from triage.github import access, map_edits, revising
 from triage.github.applying import SyncResult, apply
 from triage.github.client import Client
+from triage.github.describe import duplicate_line
 from triage.github.errors import GitHubError
 from triage.github.known import known_issues
 from triage.github.plan import Plan
@@ -24,7 +25,7 @@ from triage.github.render.tracker import render_tracker
 from triage.github.tracked_runs import Feeds
 from triage.github.views import IssueFiles
 from triage.issue_map import IssueMap
-from triage.issue_map.names import parse_repo
+from triage.issue_map.names import distinct, parse_repo
 from triage.snapshots import Snapshot, find_snapshot
 from triage.text.privacy import Scrubber
 from triage.workspace import Workspace
@@ -42,6 +43,7 @@ __all__ = [
     "plan_filing",
     "plan_sync",
     "preview_markdown",
+    "skip_duplicates",
 ]
 
 MAX_URL = 1000
@@ -102,8 +104,12 @@ def plan_filing(
     repo: str | None = None,
     reproducer: IssueFiles | None = None,
     logs_url: str = "",
+    title: str | None = None,
+    labels: Sequence[str] = (),
 ) -> Plan:
     """With no client the plan has the draft, but no duplicates, and can't be applied."""
+    title = None if title is None else revising.parse_title(title)
+    labels = revising.parse_labels(labels)
     options = _checked(workspace, SyncOptions(snapshot.id, logs_url))
     inputs = _inputs(workspace, issue_maps.load(workspace), options, client)
     diagnostics = Diagnostics()
@@ -122,12 +128,30 @@ def plan_filing(
     feeds = [feed for feed in inputs.feeds.by_key.values() if feed.current.id == snapshot.id]
     try:
         reader = client if repo else None
-        plan.filings = [
-            filing_for(inputs, diagnostics, reader, feeds, bucket, repo or "", reproducer)
-        ]
+        filing = filing_for(inputs, diagnostics, reader, feeds, bucket, repo or "", reproducer)
     except GitHubError as error:
         raise GitHubError(f"{repo}: {error}", error.status) from error
+    if (edited := revising.with_edits(workspace, filing)) is not filing:
+        path = revising.edits_path(workspace, filing)
+        plan.notes.append(f"this is the draft as it was edited; to start afresh, delete {path}")
+    if (title or labels) and not edited.flaw:
+        old = revising.DraftText.of(edited)
+        new = revising.DraftText(title or old.title, distinct([*old.labels, *labels]), old.text)
+        edited = revising.revised(edited, new)
+    plan.filings = [edited]
     return plan
+
+
+def skip_duplicates(plan: Plan) -> None:
+    """Leaves out each new issue that may have one."""
+    doubtful = [f for f in plan.filings if f.duplicates or not (f.searched or f.existing)]
+    plan.filings = [filing for filing in plan.filings if filing not in doubtful]
+    for filing in doubtful:
+        if not filing.duplicates:
+            plan.problems.append(f"not filing {filing.title}: duplicates could not be looked for")
+            continue
+        plan.notes.append(f"not filing {filing.title}: `triage link` a duplicate, or file anyway")
+        plan.notes += map(duplicate_line, filing.duplicates)
 
 
 def _checked(workspace: Workspace, options: SyncOptions | None) -> SyncOptions:

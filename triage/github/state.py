@@ -68,6 +68,9 @@ class BucketState(Struct, frozen=True, omit_defaults=True, tag="bucket", tag_fie
     claims: int = 0  # How often owners were taken from GitHub; the map keeps the same count.
     was_closed: bool = False  # Since it was fixed. If it is open again, a person wants it so.
     turns: int = 0  # How often sync has closed or reopened it. Each turn has one comment.
+    title: str = ""  # A digest of the title that triage gave it. Any other is people's.
+    named: str = ""  # If whoever filed it chose that title: a digest of the bucket's at the time.
+    told: tuple[str, ...] = ()  # Digests of the findings that its draft had.
 
 
 MarkerState = TrackerState | BucketState

@@ -1,18 +1,18 @@
 """Handing things to other programs: the clipboard, the browser and the editor."""
 
 import os
-import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from textual.app import App, SuspendNotSupported
 
-from runner.errors import TriageError
 from triage.text import printable
+from triage.text.editor import editor_command
 from triage.tui.log_file import LogFile
 
 _TAKE_A_LINE = {"vi", "vim", "nvim", "view", "nano", "emacs", "emacsclient", "micro", "kak", "less"}
@@ -47,25 +47,27 @@ def has_browser() -> bool:
 
 def edit(app: App[None], file: LogFile, offset: int) -> None:
     """Gives the terminal to the editor until it ends. Evidence goes in a temporary file."""
-    try:
-        command = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
-    except ValueError as error:
-        raise TriageError(f"$EDITOR can't be read: {error}") from error
-    if not (command and shutil.which(command[0])):
-        raise TriageError(f"Can't find the editor {shlex.join(command[:1])}; set $EDITOR.")
+    command = editor_command()
     if Path(command[0]).name in _TAKE_A_LINE:
         command.append(f"+{file.line_number(offset)}")
-    problem = None
     with ExitStack() as stack:
         if (path := file.path) is None:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "evidence.log"
             path.write_bytes(file.whole())
+        with terminal_lent(app):
+            subprocess.run([*command, path])
+
+
+@contextmanager
+def terminal_lent(app: App[None]) -> Iterator[None]:
+    problem = None
+    with ExitStack() as stack:
         with suppress(SuspendNotSupported):
             stack.enter_context(app.suspend())
         try:
-            subprocess.run([*command, path])
-        except (OSError, KeyboardInterrupt) as error:
+            yield
+        except (Exception, KeyboardInterrupt) as error:
             problem = error  # Raised in here, it would keep Textual from taking the terminal back.
     app.refresh(layout=True)
-    if isinstance(problem, OSError):
+    if isinstance(problem, Exception):
         raise problem

@@ -1,12 +1,13 @@
 """Plans for GitHub, as the preview needs them. Slow to import, so only its worker does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.control import Observer
 from triage import issue_map
 from triage.buckets import Bucket
-from triage.github import describe, service
+from triage.github import describe, revising, service
 from triage.github.access import NO_TOKEN
+from triage.github.plan import Filing
 from triage.github.region import without_markers
 from triage.github.service import Client, Plan, SyncResult
 from triage.snapshots import Snapshot
@@ -24,10 +25,21 @@ class Preview:
     client: Client | None  # None if it can't be applied.
     obstacle: str = ""  # Why not.
     offline_markdown: str = ""
+    asked: bool = False  # It is of filing one bucket, rather than of a sync.
 
     @property
     def writable(self) -> bool:
         return self.client is not None and not self.plan.empty
+
+    @property
+    def draft(self) -> Filing | None:
+        """The new issue that a person asked for, which they may edit."""
+        return self.plan.filings[0] if self.asked and self.plan.filings else None
+
+    def edited(self, workspace: Workspace) -> "Preview":
+        assert self.draft
+        filings = [revising.edit(workspace, self.draft)]
+        return replace(self, plan=replace(self.plan, filings=filings))
 
     @property
     def summary(self) -> str:
@@ -37,7 +49,8 @@ class Preview:
 
     @property
     def cautions(self) -> list[str]:
-        return [*self.plan.problems, *describe.duplicates(self.plan)]
+        flaws = (filing.flaw for filing in self.plan.filings if filing.flaw)
+        return [*self.plan.problems, *flaws, *describe.duplicates(self.plan)]
 
     @property
     def remarks(self) -> list[str]:
@@ -77,4 +90,4 @@ def of_filing(
 ) -> Preview:
     client = service.connect(observer.tell)
     plan = service.plan_filing(workspace, client, snapshot, bucket, repo=repo)
-    return Preview(plan, client, "" if client else _NO_TOKEN)
+    return Preview(plan, client, "" if client else _NO_TOKEN, asked=True)

@@ -58,7 +58,10 @@ def filing_for(
     )
     status = status_view(inputs, found, closes=True)
     courses = {standing.feed.key: standing.course for standing in found}
-    state = BucketState(key, unasked, status_facts(status), runs=courses, bucket=key)
+    title = draft_title(draft)
+    state = BucketState(
+        key, unasked, status_facts(status), runs=courses, bucket=key, title=digest(title)
+    )
     region = Region(neutralised(render_draft(draft)) + "\n\n", "")
     body = region.filled(render_status(status, region.room_for_text(state)), state)
     routes = matching_routes(issue_map.routes, bucket.layer, bucket.ops)
@@ -78,6 +81,7 @@ def filing_for(
         cautions = [_not_for_a_compiler(bucket), _still_a_symptom(bucket)]
         diagnostics.notes += filter(None, [*cautions, _what_maintainers_lack(draft), advice])
     existing = None
+    unsearched: list[str] = []
     duplicates: tuple[LikelyDuplicate, ...] = ()
     if client:
         repo = client.current_name(repo)
@@ -85,11 +89,11 @@ def filing_for(
         if not existing:
             repos = _configured_repos(issue_map, repo)
             op = inputs.scrubber.text(bucket.op) if bucket.op else None
-            duplicates = find_duplicates(client, repos, draft.title, op, diagnostics.notes)
+            duplicates = find_duplicates(client, repos, draft.title, op, unsearched)
+    diagnostics.notes += unsearched
     suggested = () if bucket.owners else suggested_owners(routes, bucket.layer, bucket.ops)
-    return Filing(
-        repo, draft_title(draft), body, key, existing, bucket, labels, suggested, duplicates
-    )
+    searched = bool(client) and not unsearched
+    return Filing(repo, title, body, key, existing, bucket, labels, suggested, duplicates, searched)
 
 
 def plan_auto_filings(inputs: SyncInputs, diagnostics: Diagnostics, client: Client) -> list[Filing]:

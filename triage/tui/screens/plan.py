@@ -8,12 +8,14 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from runner.control import Observer
-from triage.text import plural
+from triage.issue_map import IssueRef, edits
+from triage.text import one_line, plural
 from triage.tui import external_programs
 from triage.tui.background import explain, in_thread
 from triage.tui.lines import Line, wrapped
 from triage.tui.markdown import diff_lines, markdown_lines
 from triage.tui.protocols import Host
+from triage.tui.screens.dialogs import Choice, Picker
 from triage.tui.widgets.canvas import Banner, Pager
 from triage.tui.widgets.key_bar import KeyBar
 
@@ -34,6 +36,8 @@ class _Status(Observer):
 class PlanScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "apply", "write it to GitHub"),
+        Binding("e", "edit", "edit a new issue in $EDITOR"),
+        Binding("l", "link", "link a likely duplicate instead of filing"),
         Binding("tab,],[", "turn", "rendered, or as a diff"),
         Binding("c", "copy", "copy the Markdown"),
         Binding("q,escape,n", "leave", "close, writing nothing"),
@@ -64,6 +68,31 @@ class PlanScreen(Screen[None]):
             external_programs.copy(self.app, self._preview.markdown)
             self._host.tell("Copied the Markdown.")
 
+    def action_edit(self) -> None:
+        if not ((preview := self._preview) and preview.draft) or self._writing or self._written:
+            self._host.tell("Only the draft of a new issue can be edited.", "warning")
+            return
+        with self._host.guard(), external_programs.terminal_lent(self.app):
+            preview = preview.edited(self._host.session.workspace)
+        self._offer(preview)
+
+    def action_link(self) -> None:
+        draft = self._preview.draft if self._preview else None
+        if not (draft and draft.bucket and draft.duplicates) or self._writing or self._written:
+            self._host.tell("There is no likely duplicate to link.", "warning")
+            return
+        bucket, session = draft.bucket, self._host.session
+
+        def link(ref: IssueRef | None) -> None:
+            if ref:
+                self.dismiss()
+                edit = edits.set_issues(bucket, [ref])
+                self._host.work(lambda: session.save(edit), self._host.tell)
+
+        issues = (like.issue for like in draft.duplicates)
+        choices = [Choice(i.ref, f"{i.ref} ({i.label}) {one_line(i.title)}") for i in issues]
+        self.app.push_screen(Picker("Link it, and file nothing", choices), link)
+
     def action_leave(self) -> None:
         if self._writing:
             self._host.tell("It is being written. Wait for it to end.", "warning")
@@ -82,13 +111,19 @@ class PlanScreen(Screen[None]):
 
     async def _plan(self) -> None:
         try:
-            self._preview = preview = await in_thread(lambda: self._make(_Status(self._report)))
+            preview = await in_thread(lambda: self._make(_Status(self._report)))
         except Exception as error:
             self._say(explain(error), "bad strong")
             return
+        self._offer(preview)
+
+    def _offer(self, preview: "Preview") -> None:
+        self._preview, self._seen = preview, False
         self._say(preview.summary, "strong", preview.cautions, preview.remarks)
         self._show(0 if preview.plan.filings or preview.plan.empty else 1)
         hints = [("tab", "rendered or diff"), ("j k", "scroll"), ("c", "copy"), ("esc", "close")]
+        if draft := preview.draft:
+            hints = [("e", "edit"), *[("l", "link instead")] * bool(draft.duplicates), *hints]
         self._keys.show([("y", "write to GitHub")] * preview.writable + hints)
         self.call_after_refresh(setattr, self, "_seen", True)
 
