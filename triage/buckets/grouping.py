@@ -10,8 +10,8 @@ from runner.results import Result
 from runner.toml_schema import did_you_mean
 from triage.buckets.bucket import Bucket, Failure
 from triage.buckets.sorter import Placement, Sorter
+from triage.buckets.words import bucket_lines, near_names, other_names, words_of
 from triage.issue_map import Decisions, IssueMap
-from triage.text import one_line
 
 _EXACT_TESTS = 4  # Those of `find_bucket` that take a whole id or title.
 
@@ -62,8 +62,8 @@ def dormant(buckets: Iterable[Bucket], issue_map: IssueMap) -> list[Bucket]:
 
 
 def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
-    """By id, former id or title; else by the start of an id or words of a title, if unique."""
-    typed = " ".join(text.split()).casefold()
+    """By id, former id or title; else, if unique, by the start of an id or by its words."""
+    typed, words = " ".join(text.split()).casefold(), words_of(text)
     tests: tuple[Callable[[Bucket], bool], ...] = (
         lambda b: b.id == text,
         lambda b: typed in (name.casefold() for name in (b.id, *b.aliases)),
@@ -75,6 +75,8 @@ def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
         lambda b: re.search(rf"(?<!\w){re.escape(typed)}(?!\w)", b.title.casefold()) is not None,
         # A new title or a merge must not lose the name that people know.
         lambda b: any(_words(typed) in _words(f.signature.title.casefold()) for f in b.failures),
+        lambda b: bool(words) and words <= words_of(b.title),
+        lambda b: bool(words) and words <= words_of(other_names(b)),
     )
     former = former_buckets(buckets)
     for number, test in enumerate(tests if typed else ()):
@@ -83,11 +85,10 @@ def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
         if len(found) == 1:
             return found[0]
         if found:
-            lines = [f"  {bucket.id}  {one_line(bucket.title)}" for bucket in found[:10]]
-            lines += ["  …"] if len(found) > 10 else []
+            lines = bucket_lines(found)
             raise InputError("\n".join([f"{text!r} fits {len(found)} buckets:", *lines]))
-    hint = did_you_mean(text, (bucket.id for bucket in buckets)) or "; `triage buckets` lists them"
-    raise NoSuchBucketError(f"no bucket {text!r}{hint}")
+    hint = near_names(text, buckets) or did_you_mean(text, (bucket.id for bucket in buckets))
+    raise NoSuchBucketError(f"no bucket {text!r}{hint or '; `triage buckets` lists them'}")
 
 
 def former_buckets(buckets: Sequence[Bucket]) -> list[Bucket]:

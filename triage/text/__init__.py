@@ -16,6 +16,7 @@ FIRST_STEPS = """\
 
 _BARS = "▁▂▃▄▅▆▇"  # A full block would touch the row above.
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)")
+_OP_NAME = re.compile(r"(?<![\w.])[a-z]\w+(?:\.\w+)+")
 _ODD_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 # Controls other than tab and newline, line separators, direction overrides, and lone surrogates.
 _UNPRINTABLE = re.compile(
@@ -97,9 +98,25 @@ def clip(text: str, width: int) -> str:
     if " " in text:
         # Most titles start like this, and the words that tell them apart come after.
         short = re.sub(r"^(\W*)failed to ", r"\1", text)
+        short = _to_op(short, width)
         return short if width_of(short) <= width else _start(short, width - 1) + "…"[:width]
     head = _start(text, (width - 1) * 2 // 5)
     return head + "…"[:width] + _start(text[::-1], width - 1 - width_of(head))[::-1]
+
+
+def _to_op(title: str, width: int) -> str:
+    """If a cut would reach the op that a title names, its dialect goes, then the words before."""
+    found = _OP_NAME.search(title[: 8 * max(width, 0)])
+    if not found or width_of(title[: found.end() + 1]) <= width:
+        return title
+    before, after = title[: found.start()], title[found.end() :]
+    op = re.sub(r"^(?:torch\.)?(?:aten|onnx)\.|^torch\.", "", found[0])
+    mark, words = re.sub(r"\w.*", "", before), before.split()
+    starts = (f"{' '.join(words[:n])}… " for n in range(len(words) - 1, len(mark.split()), -1))
+    for start in (before, *starts):
+        if width_of(start + op + after[:1]) <= width:
+            return start + op + after
+    return mark + op + after if width_of(mark + op) < width else title
 
 
 def _start(text: str, width: int) -> str:
