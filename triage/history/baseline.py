@@ -1,12 +1,15 @@
 """Which run another is measured against: the last whole one before it outside an outage."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from runner.reach import MAX_DEPTH, depth
 from runner.results import Result
 from triage.snapshots import Snapshot
+from triage.snapshots.catalog import is_rerun
 
 
 class Passes(NamedTuple):
@@ -123,6 +126,32 @@ class Outage:
     def barren(self) -> bool:
         """Whether only another configuration shows it."""
         return self.reference.kind != self.runs[-1].kind
+
+
+def same_selection_before(new: Snapshot, snapshots: Sequence[Snapshot]) -> Snapshot | None:
+    """The last earlier partial run of its kind that was given the same `-k`, or has its cases."""
+    for old in reversed(snapshots if new.info.partial else ()):
+        earlier = old.kind == new.kind and (old.info.time, old.id) < (new.info.time, new.id)
+        sound = earlier and old.info.partial and old.info.finished and not old.info.unlisted
+        if sound and _selects_alike(old, new) and not old.damage:
+            return old
+    return None
+
+
+def _selects_alike(old: Snapshot, new: Snapshot) -> bool:
+    if (keywords := _keywords(new)) and keywords == _keywords(old):
+        return True  # Even if the suite has gained or lost such a case, which a diff should show.
+    return old.info.planned == new.info.planned and old.results.keys() == new.results.keys()
+
+
+def _keywords(snapshot: Snapshot) -> set[str]:
+    """None for a rerun, which has the command of another run, nor for a shard."""
+    try:
+        words = shlex.split(snapshot.info.command)
+    except ValueError:
+        return set()
+    own = not (is_rerun(snapshot) or snapshot.info.shard)
+    return {word for flag, word in pairwise(words) if own and flag == "-k"}
 
 
 def covered_by(baseline: Snapshot, current: Snapshot) -> list[Result]:

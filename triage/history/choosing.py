@@ -6,11 +6,19 @@ from runner.errors import InputError
 from runner.toml_schema import did_you_mean
 from triage.buckets import Bucket, find_bucket
 from triage.buckets.grouping import NoSuchBucketError
+from triage.history.baseline import same_selection_before
 from triage.history.index import Index
 from triage.history.series import Series
 from triage.history.timeline import Timeline, bucket_timeline, case_timeline
 from triage.issue_map import Edit, edits
-from triage.snapshots import Snapshot, find_snapshot, most_telling_first, named_snapshot, night_of
+from triage.snapshots import (
+    Snapshot,
+    find_snapshot,
+    latest_whole,
+    most_telling_first,
+    named_snapshot,
+    night_of,
+)
 from triage.text import one_line, some
 from triage.workspace import Workspace
 
@@ -51,7 +59,10 @@ def diff_pair(
     else:
         if old:
             suite, config = suite or old.info.suite, config or old.info.config
-        new = _newest_whole(narrowed(workspace, index.snapshots, suite, config))
+        snapshots = narrowed(workspace, index.snapshots, suite, config)
+        if pair := _repeated_selection(index, snapshots, old):
+            return pair
+        new = _newest_whole(snapshots)
         if old and old.folder == new.folder:
             raise InputError(
                 f"{new.id} is the newest of its suite and configuration; name a second snapshot, "
@@ -64,6 +75,20 @@ def diff_pair(
         f"{new.info.suite!r} and the configuration {new.info.config!r}. "
         "`triage diff OLD NEW` compares any two"
     )
+
+
+def _repeated_selection(
+    index: Index, snapshots: list[Snapshot], old: Snapshot | None
+) -> tuple[Snapshot, Snapshot] | None:
+    """The latest and an earlier run of the same cases, unless a whole run can be compared."""
+    latest = snapshots[-1]
+    if (twin := same_selection_before(latest, [old] if old else snapshots)) is None:
+        return None
+    whole = latest_whole(snapshots, *latest.kind)
+    if whole and (old or index.baseline(whole).snapshot):
+        _log.warning("to compare the last two partial runs: triage diff %s %s", twin.id, latest.id)
+        return None
+    return twin, latest
 
 
 def _newest_whole(snapshots: list[Snapshot]) -> Snapshot:

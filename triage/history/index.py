@@ -16,7 +16,7 @@ from triage import issue_map as issue_maps
 from triage.buckets.regrouping import BucketPlace, regrouped
 from triage.findings.lookup import Findings
 from triage.history import flakes
-from triage.history.baseline import Baseline, Loss, Outage
+from triage.history.baseline import Baseline, Loss, Outage, same_selection_before
 from triage.history.database import Database
 from triage.history.diff import Diff, Earlier, compare
 from triage.history.expected import expected_of
@@ -81,7 +81,9 @@ class Index:
 
     def baseline(self, new: Snapshot) -> Baseline:
         """What every command measures a run against, be that whole, partial or unfinished."""
-        return self._ask(self._whole_before(new), lambda series: _baseline(series.runs))
+        if not (whole := self._whole_before(new)):
+            return Baseline(same_selection_before(new, self.snapshots))
+        return self._ask(whole, lambda series: _baseline(series.runs))
 
     def damaged_before(self, new: Snapshot) -> list[Snapshot]:
         """The earlier runs of its kind that would be whole, but for damage."""
