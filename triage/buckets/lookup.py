@@ -13,7 +13,18 @@ from triage import issue_map
 from triage.buckets.board import Board, joined_buckets
 from triage.buckets.bucket import Bucket
 from triage.buckets.grouping import NoSuchBucketError, dormant, find_bucket, former_buckets
-from triage.snapshots import Snapshot, find_snapshot, list_snapshots, most_telling_first, night_of
+from triage.buckets.reruns import LaterResult, later_results
+from triage.buckets.words import near_names
+from triage.snapshots import (
+    Snapshot,
+    excerpts_since,
+    find_snapshot,
+    landing_run,
+    list_snapshots,
+    most_telling_first,
+    night_of,
+)
+from triage.snapshots.catalog import is_rerun, latest_but_reruns
 from triage.workspace import Workspace
 
 # Each is classified to be searched, and a mistyped name must not take minutes to be refused.
@@ -23,11 +34,15 @@ RECENT_SNAPSHOTS = 14
 class Lookup:
     """Looks in the chosen snapshot and the map. With none chosen, in the night and recent runs."""
 
-    def __init__(self, workspace: Workspace, snapshot_id: str | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, snapshot_id: str | None = None, *, latest: bool = False
+    ) -> None:
+        """It starts from the `landing_run` or, with `latest`, from the latest, however partial."""
         self.workspace = workspace
         self.issue_map = issue_map.load(workspace)
         self._snapshot_id = snapshot_id
         self._snapshots = [] if snapshot_id else list_snapshots(workspace)
+        self._latest = latest
         self._boards: dict[str, Board] = {}
 
     @cached_property
@@ -35,7 +50,9 @@ class Lookup:
         """None in a workspace that has only a map."""
         if self._snapshot_id:
             return Board.of(find_snapshot(self.workspace, self._snapshot_id), self.issue_map)
-        return self._board_of(self._snapshots[-1]) if self._snapshots else None
+        if not self._snapshots:
+            return None
+        return self._board_of(self._snapshots[-1] if self._latest else landing_run(self._snapshots))
 
     @cached_property
     def night(self) -> list[Board]:
@@ -45,11 +62,22 @@ class Lookup:
 
     @cached_property
     def current(self) -> list[Board]:
-        """The chosen run; or the latest and the night's, in the order in which to look."""
-        if not self._snapshots:
+        """The chosen run; or the first to look in and the night's, the most telling first."""
+        if not (self.board and self._snapshots):
             return [self.board] if self.board else []
-        runs = {s.id: s for s in (self._snapshots[-1], *night_of(self._snapshots))}
+        first = self.board.snapshot, landing_run(self._snapshots)
+        runs = {s.id: s for s in (*first, *night_of(self._snapshots))}
         return [self._board_of(snapshot) for snapshot in most_telling_first(list(runs.values()))]
+
+    def later(self, board: Board) -> dict[str, LaterResult]:
+        """By case, how it has fared in the partial runs since."""
+        snapshots = self._snapshots or list_snapshots(self.workspace)
+        return later_results(board, excerpts_since(snapshots, board.snapshot))
+
+    def last_run(self) -> Board:
+        """For an experiment on every failure, which a rerun must not narrow down."""
+        snapshots = self._snapshots
+        return self._board_of(latest_but_reruns(snapshots)) if snapshots else self.require_board()
 
     def require_board(self) -> Board:
         return self.board or Board.open(self.workspace)  # Which says how to get a snapshot.
@@ -87,10 +115,12 @@ class Lookup:
                     ) from None
 
     def having_case(self, case: str) -> Board | None:
-        """The latest run if it has the case; else one of the night's, where it fails if it does."""
+        """The first run if it has the case; else one of the night's, where it fails if it does."""
         having = [run for run in self.current if case in run.snapshot.results]
         if having and having[0] is self.current[0]:
             return having[0]
+        if not having and self._snapshots and case in self._snapshots[-1].results:
+            return self._board_of(self._snapshots[-1])
         return max(having, key=lambda run: case in run.failures, default=None)
 
     def failing_in(self, text: str) -> list[Board]:
@@ -99,6 +129,7 @@ class Lookup:
             return [run for run in self.current if text in run.failures]
         bucket = self.bucket(text)
         having = [run for run in self.current if any(b.id == bucket.id for b in run.buckets)]
+        having.sort(key=lambda run: is_rerun(run.snapshot))  # It may have only some of the members.
         last, there = (None, bucket) if having else self.last_failing(bucket)
         return [last] if last and there.failures else having
 
@@ -108,7 +139,9 @@ class Lookup:
         runs = self.current
         names = {n for run in runs for n in (*run.snapshot.results, *(b.id for b in run.known))}
         place = "this night's runs" if self.night else board.snapshot.id
-        hint = did_you_mean(text, sorted(names))
+        buckets = {bucket.id: bucket for run in reversed(runs) for bucket in run.buckets}
+        cases = sorted({case for run in runs for case in run.snapshot.results})
+        hint = near_names(text, list(buckets.values()), cases) or did_you_mean(text, sorted(names))
         return InputError(f"no bucket or case {text!r} in {place}{hint}")
 
     def last_failing(self, bucket: Bucket) -> tuple[Board | None, Bucket]:
@@ -138,7 +171,7 @@ class Lookup:
         yield from self.current
         covered: set[tuple[str, str]] = set()
         for age, snapshot in enumerate(reversed(self._snapshots)):
-            if age and (age < RECENT_SNAPSHOTS or snapshot.kind not in covered):
+            if age < RECENT_SNAPSHOTS or snapshot.kind not in covered:
                 yield self._board_of(snapshot)
             if snapshot.whole:
                 covered.add(snapshot.kind)

@@ -1,16 +1,17 @@
 """Rules that overlap or match nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from triage.buckets.board import Board
+from triage.buckets.bucket import Failure
 from triage.text import plural
 
 
 class RuleReport(Struct, frozen=True):
-    """How one entry's `match` fares on a snapshot."""
+    """How one entry's `match` fares on a run, or on all of a night's."""
 
     bucket: str
     match: str
@@ -26,15 +27,16 @@ class RuleReport(Struct, frozen=True):
         return f"overlaps {', '.join(lost)}, which wins" if self.overlaps else ""
 
 
-def report_rules(board: Board) -> list[RuleReport]:
+def report_rules(board: Board, *more: Board) -> list[RuleReport]:
     """In the file's order. A split takes from its parent on purpose: that is no overlap."""
+    failures = [pair for run in (board, *more) for pair in run.failures.items()]
     descriptions: dict[str, list[str]] = defaultdict(list)
     for rule in board.issue_map.rules:
         descriptions[rule.entry].append(rule.description)
     takes: Counter[str] = Counter()
     matches: Counter[str] = Counter()
     lost: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for case, failure in board.failures.items() if descriptions else ():
+    for case, failure in failures if descriptions else ():
         path = dict(board.sorter.path(failure))
         matching: set[str] = set()
         for inside in (None, *path):
@@ -49,14 +51,14 @@ def report_rules(board: Board) -> list[RuleReport]:
         RuleReport(name, " or ".join(parts), matches[name], takes[name], dict(lost[name]))
         for name, parts in descriptions.items()
     ]
-    return [*reports, *_emptied(board)]
+    return [*reports, *_emptied(board, failures)]
 
 
-def _emptied(board: Board) -> Iterator[RuleReport]:
+def _emptied(board: Board, failures: Sequence[tuple[str, Failure]]) -> Iterator[RuleReport]:
     """Entries whose owners or issues lost every failure to a rule that wasn't split from them."""
     issue_map = board.issue_map
     taken: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for case, failure in board.failures.items() if issue_map.rules else ():
+    for case, failure in failures if issue_map.rules else ():
         home = board.sorter.home(failure)
         entry = issue_map.entries.get(home)
         if entry and not entry.match and (entry.owners or entry.issues):

@@ -29,12 +29,15 @@ from triage.cli.common import (
     tell_of_other_runs,
     workspace_of,
 )
+from triage.cli.preview import DryRunOption, YesOption, go_ahead
 from triage.cli.terminal import TextColumn, echo, print_table, terminal_width, wrap
 from triage.inbox import read_inbox
-from triage.snapshots import find_snapshot, list_snapshots
+from triage.snapshots import find_snapshot, landing_run, list_snapshots
+from triage.snapshots.catalog import snapshot_folder
 from triage.snapshots.funnel import funnel
 from triage.text import FIRST_STEPS, exact_name, one_line, one_of, plural, some
 from triage.text.times import format_time
+from triage.workspace import Workspace
 
 app = typer.Typer()
 
@@ -52,12 +55,24 @@ def snapshots(
     ] = None,
     only: Annotated[str | None, snapshot_option("Only this snapshot.", "--snapshot")] = None,
     as_json: JsonOption = False,
+    delete: Annotated[
+        list[str] | None, snapshot_option("Delete this one for good; repeatable.", "--delete")
+    ] = None,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
 ) -> None:
-    """List the snapshots, oldest first.
+    """List the snapshots, oldest first, or delete some.
 
-    Example: triage snapshots --suite vision
+    Examples:
+      triage snapshots --suite vision
+      triage snapshots --delete retry
     """
     workspace = workspace_of(context)
+    if delete and (suite or config or only or as_json):
+        context.fail("--delete takes only --dry-run and --yes")
+    if delete:
+        _delete(workspace, delete, dry_run=dry_run, yes=yes)
+        return
     found = [
         (snapshot, funnel({result.case: result for result in snapshot.iter_results()}.values()))
         for snapshot in ([find_snapshot(workspace, only)] if only else list_snapshots(workspace))
@@ -102,6 +117,18 @@ def snapshots(
     print_table(columns, rows)
 
 
+def _delete(workspace: Workspace, names: Sequence[str], *, dry_run: bool, yes: bool) -> None:
+    from triage.running.cleaning import delete_snapshot, lost_with
+
+    folders = list(dict.fromkeys(snapshot_folder(workspace, name) for name in names))
+    for line in [f"{folder.name}: {lost_with(folder)}" for folder in folders]:
+        echo(one_line(line))
+    if go_ahead("Delete? It can't be undone.", dry_run=dry_run, yes=yes, default=False):
+        for folder in folders:
+            delete_snapshot(folder)
+            tell(f"Deleted {one_line(folder.name)}.")
+
+
 @app.command()
 def results(
     context: typer.Context,
@@ -126,7 +153,7 @@ def results(
     """
     statuses = [one_of(typed, ("pass", "fail", "skip"), "status") for typed in status or ()]
     stages = _stages(stage)
-    lookup = Lookup(workspace_of(context), snapshot)
+    lookup = Lookup(workspace_of(context), snapshot, latest=True)
     board = lookup.require_board()
     wanted = lookup.bucket(bucket).id if bucket is not None else None
     runs = (run for run in (board, *lookup.night) if any(b.id == wanted for b in run.buckets))
@@ -218,11 +245,25 @@ def buckets(
         print_buckets(board, found, show_muted=show_muted, unblocks=unblocks)
         if snapshot is None:
             tell_of_other_runs(workspace_of(context), board.snapshot.id)
+            _tell_of_fuller_run(workspace_of(context), board)
     for typed in () if found else re.findall(r"\b([a-z]+):", " ".join(words or ())):
         if typed not in FIELDS and (hint := did_you_mean(typed, FIELDS)):
             tell(f"warning: {typed!r} is no field, so it was searched for as text{hint}")
-    if troubled := [f"{r.bucket} {r.problem}" for r in report_rules(board) if r.problem]:
+    if any(report.problem for report in report_rules(board)):
+        _warn_of_rules(Lookup(workspace_of(context), snapshot))
+
+
+def _warn_of_rules(lookup: Lookup) -> None:
+    """A rule that is idle in one run, or in part of one, may be needed by the rest of the night."""
+    runs = lookup.night or [lookup.require_board()]
+    reports = (r for r in report_rules(*runs) if r.matches or runs[0].snapshot.whole)
+    if troubled := [f"{report.bucket} {report.problem}" for report in reports if report.problem]:
         tell(one_line(f"warning: rule {some(troubled, 3)}; see `triage rules`"))
+
+
+def _tell_of_fuller_run(workspace: Workspace, board: Board) -> None:
+    if (fuller := landing_run(list_snapshots(workspace)).id) != board.snapshot.id:
+        tell(one_line(f"These are only the cases that ran last. --snapshot {fuller} has the rest."))
 
 
 def print_buckets(

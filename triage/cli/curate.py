@@ -237,7 +237,8 @@ def rules(
 
     Example: triage rules --snapshot nightly-1225
     """
-    reports = report_rules(Board.open(workspace_of(context), snapshot))
+    lookup = Lookup(workspace_of(context), snapshot)
+    reports = report_rules(*(lookup.night or [lookup.require_board()]))
     if as_json:
         print_json(reports)
         return

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from triage.buckets import describe
-from triage.buckets.board import Board, joined_buckets
+from triage.buckets.board import joined_buckets
 from triage.buckets.lookup import Lookup
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
 from triage.cli.lab import JobsOption, ModelsOption, find_failures, open_board, open_lab
@@ -43,7 +43,7 @@ def inbox(
 
         items, place = core.night_inbox(workspace, Night.open(workspace)), "this night"
     else:
-        board = Board.open(workspace, snapshot)
+        board = Lookup(workspace, snapshot).require_board()
         items, place = core.run_inbox(workspace, board), board.snapshot.id
     found = [item for item in items if not wanted.isdisjoint(item.reasons)]
     if as_json:

@@ -43,13 +43,13 @@ def open_board(
     workspace: Workspace, snapshot: str | None, names: Sequence[str], *, any_status: bool = False
 ) -> Board:
     """The run to experiment on: that of `--snapshot`, or one in which all of `names` fail."""
-    lookup = Lookup(workspace, snapshot)
+    lookup = Lookup(workspace, snapshot, latest=True)
     latest = lookup.require_board()
     if snapshot:
         return latest
     if not names:
-        tell_of_other_runs(workspace, latest.snapshot.id)
-        return latest
+        tell_of_other_runs(workspace, (run := lookup.last_run()).snapshot.id)
+        return run
     places = {name: _runs_with(lookup, name, any_status) for name in names}
     ids = [{run.snapshot.id for run in runs} for runs in places.values()]
     shared = [run for run in places[names[0]] if all(run.snapshot.id in some for some in ids)]

@@ -24,8 +24,8 @@ def open_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> None:
 
         print_night(Night.open(workspace))
     else:
-        from triage.buckets.board import Board
+        from triage.buckets.lookup import Lookup
         from triage.cli.browse import print_buckets
 
-        board = Board.open(workspace, snapshot_id)
+        board = Lookup(workspace, snapshot_id).require_board()
         print_buckets(board, board.buckets)

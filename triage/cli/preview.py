@@ -42,11 +42,9 @@ def preview_and_save(
             echo(f"No failure moves in {board.snapshot.id}.")
     for remark in remarks:
         echo(remark)
-    if dry_run:
-        tell("Dry run: nothing was changed.")
-    elif not (yes or _agreed()):
-        raise TriageError("cancelled: nothing was changed")
-    elif edit.save(workspace):
+    if not go_ahead("Save it?", dry_run=dry_run, yes=yes):
+        return
+    if edit.save(workspace):
         tell(f"Saved: {one_line(edit.description)}. `triage undo` takes it back.")
     else:
         tell("It is so already: nothing was changed.")
@@ -66,7 +64,11 @@ def _print_move(move: Move, before: Board, after: Board) -> None:
         echo((f"    {line}", "dim"))
 
 
-def _agreed() -> bool:
-    if not at_a_terminal():
-        return True
-    return typer.confirm("Save it?", default=True)
+def go_ahead(question: str, *, dry_run: bool, yes: bool, default: bool = True) -> bool:
+    """False for a dry run. Only a person at a terminal is asked, and their no is an error."""
+    if dry_run:
+        tell("Dry run: nothing was changed.")
+        return False
+    if not yes and at_a_terminal() and not typer.confirm(question, default=default):
+        raise TriageError("cancelled: nothing was changed")
+    return True

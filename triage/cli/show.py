@@ -17,6 +17,7 @@ from triage.buckets.facets import compare_facets, describe_facets
 from triage.buckets.grouping import NoSuchBucketError
 from triage.buckets.lookup import Lookup
 from triage.buckets.proofs import case_cause_fields, proof_tables, shown_proof, suite_advice
+from triage.buckets.reruns import LaterResult, tally_later
 from triage.buckets.verdicts import describe_probes, finding_fields, known_of, reproduced
 from triage.cli import completion
 from triage.cli.common import JsonOption, SnapshotOption, print_json, workspace_of
@@ -65,14 +66,19 @@ def show(
     """
     lookup = Lookup(workspace_of(context), snapshot)
     full = full or terminal_width() is None
-    board = lookup.having_case(name) or lookup.board
+    # A script that asks after a case which it has just run again means that result.
+    newest = Lookup(lookup.workspace, snapshot, latest=True) if as_json else lookup
+    board = newest.having_case(name) or lookup.board
     cases = board.snapshot.results if board else {}
     if not (board and name in cases):
         with suppress(NoSuchBucketError):
             where, bucket = lookup.last_failing(lookup.bucket(name))
             if as_json:
                 heard = replies.as_json(bucket, known_issues(lookup.workspace))
-                print_json(_bucket_json(where, bucket) | heard | {"night": _counts(lookup, bucket)})
+                later = lookup.later(where) if where else {}
+                again = {case: later[case].as_json() for case in bucket.cases if case in later}
+                more = {"night": _counts(lookup, bucket), "reruns": again}
+                print_json(_bucket_json(where, bucket) | heard | more)
             else:
                 _print_bucket(lookup, where, bucket, full)
             return
@@ -81,7 +87,7 @@ def show(
     if as_json:
         print_json(_case_json(board, cases[name]) | {"night": [_on(run, name) for run in night]})
     else:
-        _print_case(board, cases[name], night, full)
+        _print_case(board, cases[name], lookup.later(board).get(name), night, full)
 
 
 def _counts(lookup: Lookup, bucket: Bucket) -> dict[str, int]:
@@ -136,9 +142,17 @@ def _print_bucket(lookup: Lookup, board: Board | None, bucket: Bucket, full: boo
         count = "\n".join([count + ", shown below" * bool(others), *others])
     elif lookup.board and board is not lookup.board:
         count = f"none in {lookup.board.snapshot.id}; {count}"
+    later = lookup.later(board) if board else {}
     issues = known_issues(lookup.workspace)
     fix = ("fix", replies.describe_fixes(bucket, issues))
-    print_fields([("failures", count), *describe.bucket_fields(bucket), fix])
+    print_fields(
+        [
+            ("failures", count),
+            ("rerun", tally_later(bucket.cases, later)),
+            *describe.bucket_fields(bucket),
+            fix,
+        ]
+    )
     if reply := replies.awaiting_reply(bucket, issues):
         _print_reply(bucket, reply, full)
     if not (board and (example := bucket.example)):
@@ -156,7 +170,7 @@ def _print_bucket(lookup: Lookup, board: Board | None, bucket: Bucket, full: boo
         print_fields(facets)
     print_heading("Cases")
     for case in bucket.cases if full else bucket.cases[:_CASES_SHOWN]:
-        echo(exact_name(case))
+        echo(exact_name(case), (one_line(f"  {later[case]}") if case in later else "", "dim"))
     if not full and bucket.count > _CASES_SHOWN:
         echo((f"and {bucket.count - _CASES_SHOWN:,} more (--full)", "dim"))
     _print_error(f"Error of {exact_name(example.result.case)}", example, full)
@@ -164,10 +178,13 @@ def _print_bucket(lookup: Lookup, board: Board | None, bucket: Bucket, full: boo
     _print_commands(board, example.result)
 
 
-def _print_case(board: Board, result: Result, night: Sequence[Board], full: bool) -> None:
+def _print_case(
+    board: Board, result: Result, later: LaterResult | None, night: Sequence[Board], full: bool
+) -> None:
     echo((exact_name(result.case), "bold"))
     fields = [
         ("result", f"{describe.outcome(result)} in {board.snapshot.id}"),
+        ("rerun", str(later or "")),
         ("reason", result.reason),
         ("passed", ", ".join(result.passed)),
     ]

@@ -1,4 +1,4 @@
-"""Freeing the disk. Results, findings and decisions are never touched."""
+"""Freeing the disk. Results and findings go only with their whole snapshot."""
 
 import os
 import shutil
@@ -8,9 +8,13 @@ from typing import NamedTuple
 
 from filelock import Timeout
 
-from runner.machine import user_cache
+from runner.errors import InputError
+from runner.machine import format_size, user_cache
+from triage.findings.records import FINDINGS_FILE
 from triage.snapshots import Snapshot
+from triage.snapshots.snapshot import INFO_FILE
 from triage.snapshots.writer import run_lock
+from triage.text import plural
 from triage.workspace import Workspace
 
 # What triage keeps in the user's cache, which TRIAGE_CACHE_DIR may share with other things.
@@ -53,6 +57,31 @@ def dispose(item: Disposable) -> None:
         shutil.rmtree(item.folder.resolve())
     except OSError as error:  # Its own file name has no folder.
         raise OSError(error.errno, error.strerror, str(item.folder)) from error
+
+
+def lost_with(folder: Path) -> str:
+    """What deleting a snapshot would lose. One that is being written is refused."""
+    try:
+        snapshot = Snapshot.open(folder)
+    except InputError:
+        return "it can't be opened"
+    if is_being_written(snapshot):
+        raise InputError(f"{folder.name} is still running; stop it before deleting it")
+    if folder.is_symlink():
+        return "only a link; the folder that it leads to stays"
+    lost = f"{plural(len(snapshot.results), 'result')}, {format_size(_size(folder, set()))}"
+    learned = (folder / FINDINGS_FILE).exists()
+    return lost + ", and its proofs and other findings, which other runs may show too" * learned
+
+
+def delete_snapshot(folder: Path) -> None:
+    """If this is stopped halfway, the snapshot either still opens or is no longer listed."""
+    if folder.is_symlink():
+        folder.unlink()
+        return
+    shutil.rmtree(folder / "cases", ignore_errors=True)
+    (folder / INFO_FILE).unlink()
+    dispose(Disposable(folder.name, folder, 0))
 
 
 def _size(folder: Path, counted: set[tuple[int, int]]) -> int:

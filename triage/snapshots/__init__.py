@@ -1,7 +1,9 @@
 """The results of one run, as stored under `snapshots/`."""
 
 from triage.snapshots.catalog import (
+    excerpts_since,
     find_snapshot,
+    landing_run,
     latest_whole,
     list_snapshots,
     most_telling_first,
@@ -16,7 +18,9 @@ __all__ = [
     "Snapshot",
     "SnapshotInfo",
     "SnapshotWriter",
+    "excerpts_since",
     "find_snapshot",
+    "landing_run",
     "latest_whole",
     "list_snapshots",
     "most_telling_first",

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 
 from runner.errors import InputError
@@ -35,12 +36,45 @@ def find_snapshot(workspace: Workspace, snapshot_id: str | None = None) -> Snaps
             f"no snapshots in {workspace.root}; make one with `triage demo`, "
             "`triage run` or `triage import`"
         )
+    return Snapshot.open(snapshot_folder(workspace, snapshot_id))
+
+
+def landing_run(snapshots: list[Snapshot]) -> Snapshot:
+    """Where people land: the latest, unless that only ran some cases of an earlier one again."""
+    kin = [s for s in reversed(snapshots) if s.kind == snapshots[-1].kind and not s.info.unlisted]
+    return next((s for s in kin if not _is_excerpt(s)), None) or latest_but_reruns(snapshots)
+
+
+def latest_but_reruns(snapshots: list[Snapshot]) -> Snapshot:
+    """The latest of a list that is oldest first, or the run that it is a rerun of."""
+    kin = (s for s in reversed(snapshots) if s.kind == snapshots[-1].kind and not s.info.unlisted)
+    return next((s for s in kin if not is_rerun(s)), snapshots[-1])
+
+
+def excerpts_since(snapshots: list[Snapshot], run: Snapshot) -> list[Snapshot]:
+    """The finished reruns and selections that follow a run, up to the next full one of its kind."""
+    later = (s for s in snapshots if s.kind == run.kind and s.info.time > run.info.time)
+    return [s for s in takewhile(_is_excerpt, later) if s.info.finished]
+
+
+def is_rerun(snapshot: Snapshot) -> bool:
+    """Every other run has a fingerprint."""
+    return _is_excerpt(snapshot) and not snapshot.info.fingerprint
+
+
+def _is_excerpt(snapshot: Snapshot) -> bool:
+    """Partial by choice. An import is partial for want of a file, and is still the night's run."""
+    return snapshot.info.partial and not snapshot.info.imported_from
+
+
+def snapshot_folder(workspace: Workspace, snapshot_id: str) -> Path:
+    """Even that of one which can't be opened."""
     ids = _ids(workspace)
     # Shell completion of the folder gives `snapshots/ID/`.
     name = snapshot_id.rstrip("/").removeprefix("snapshots/")
     if name not in ids:
         raise InputError(f"no snapshot {name!r} in {workspace.snapshots}{did_you_mean(name, ids)}")
-    return Snapshot.open(workspace.snapshots / name)
+    return workspace.snapshots / name
 
 
 def named_snapshot(workspace: Workspace, name: str) -> Snapshot:

@@ -15,7 +15,7 @@ from triage.findings.records import FINDINGS_FILE
 from triage.github.issue import IssueState
 from triage.github.known import known_issues, known_issues_path
 from triage.issue_map import Edit, IssueMap, IssueRef
-from triage.snapshots import Snapshot, find_snapshot, list_snapshots, night_of
+from triage.snapshots import Snapshot, find_snapshot, landing_run, list_snapshots, night_of
 from triage.snapshots.snapshot import INFO_FILE, RESULTS_FILE
 from triage.tui.night_boards import SNAPSHOT_FILES, NightBoards, WorkspaceStamp, stamp_of
 from triage.workspace import ISSUE_MAP, Workspace
@@ -54,8 +54,8 @@ class Session:
         self._changed(workspace.issue_map, known_issues_path(workspace))
         self._map = issue_map.load(workspace)
         self._snapshots = self._list()
-        latest = self._snapshots[-1] if self._snapshots else None
-        self.snapshot = find_snapshot(workspace, snapshot_id) if snapshot_id else latest
+        landing = landing_run(self._snapshots) if self._snapshots else None
+        self.snapshot = find_snapshot(workspace, snapshot_id) if snapshot_id else landing
         self.wants_night = not snapshot_id and len(night_of(self._snapshots)) > 1
 
     @property
@@ -159,7 +159,7 @@ class Session:
         self._snapshots = self._list()
         current = self.snapshot
         if current is None or not (current.folder / INFO_FILE).exists():
-            self.snapshot = self._snapshots[-1] if self._snapshots else None
+            self.snapshot = landing_run(self._snapshots) if self._snapshots else None
             return f"Snapshot {current.id} was deleted." if current else ""
         added = [s.id for s in self._snapshots if s.id not in known and not s.info.partial]
         return f"There is a new snapshot, {added[-1]}. S opens it." if added else ""

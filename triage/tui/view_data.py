@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,12 +14,13 @@ from triage.buckets.board import Board
 from triage.buckets.contrast import Working
 from triage.buckets.query import Selector
 from triage.history.since_baseline import SinceBaseline, read_since_baseline
-from triage.snapshots import Snapshot
+from triage.snapshots import Snapshot, excerpts_since, landing_run
 from triage.tui.background import Answer, Lane
 from triage.tui.session import SessionState
 from triage.workspace import Workspace
 
 if TYPE_CHECKING:
+    from triage.buckets.reruns import LaterResult
     from triage.history.diff import Diff
     from triage.history.index import Index
     from triage.history.timeline import Timeline
@@ -47,6 +48,7 @@ class SlowQueries:
         self.night = Lane[dict[str, "RunPast"]](answered)  # By snapshot.
         self._drawn_with: object = None  # The night's answer in the last `night_data`.
         self.passing = Lane[set[str]](answered)
+        self.later = Lane[dict[str, "LaterResult"]](answered)
         self.working = Lane[Working](answered)
         self.diff = Lane["Diff"](answered)
         self.timelines = Lane[list["Timeline"]](answered)
@@ -54,7 +56,7 @@ class SlowQueries:
 
     @property
     def lanes(self) -> tuple[Lane[Any], ...]:
-        asked_by_pages = self.working, self.timelines, self.suggestions
+        asked_by_pages = self.later, self.working, self.timelines, self.suggestions
         return self.night, self.since_baseline, self.passing, self.diff, *asked_by_pages
 
     def view_data(
@@ -77,9 +79,22 @@ class SlowQueries:
                 state.grouping,
                 lambda _: [inbox.passing_buckets(self.workspace, board, emptied)],
             ).value
-        view_data = ViewData(self, state, compared, frozenset(passing or ()))
+        later = self._later(state) if ask else {}
+        view_data = ViewData(self, state, compared, frozenset(passing or ()), later=later)
         same = earlier and earlier.state is state and earlier.compared is compared
-        return earlier if earlier and same and earlier.passing == view_data.passing else view_data
+        same = same and earlier and (earlier.passing, earlier.later) == (view_data.passing, later)
+        return earlier if earlier and same else view_data
+
+    def _later(self, state: SessionState) -> dict[str, "LaterResult"]:
+        if not (runs := excerpts_since(state.snapshots, state.board.snapshot)):
+            return {}
+        from triage.buckets.reruns import later_results
+
+        subject = state.board.snapshot.id, *(run.id for run in runs)
+        answer = self.later.ask(
+            subject, state.grouping, lambda _: [later_results(state.board, runs)]
+        )
+        return answer.value or {}
 
     def night_data(self, state: SessionState, earlier: "ViewData | None") -> "ViewData":
         """Likewise for the overview."""
@@ -111,6 +126,7 @@ class ViewData:
     compared: ComparedBoard | None
     passing: frozenset[str]
     night: "Night | None" = None  # In the overview, whose buckets are those of all its runs.
+    later: dict[str, "LaterResult"] = field(default_factory=dict)  # Reruns since, by case.
 
     @property
     def board(self) -> Board:
@@ -196,7 +212,7 @@ class ViewData:
     def suggestions(self) -> "Answer[list[Suggestion]]":
         snapshot, snapshots = self.board.snapshot, self.state.snapshots
         # Only with no snapshot named does it look back for the buckets that have emptied.
-        named = None if snapshots and snapshots[-1].id == snapshot.id else snapshot.id
+        named = None if snapshots and landing_run(snapshots).id == snapshot.id else snapshot.id
 
         def work(observer: Observer) -> Iterator[list["Suggestion"]]:
             from triage.buckets.lookup import Lookup

@@ -13,6 +13,7 @@ from triage.tui import mlir
 from triage.tui.lines import BLANK, Line, fields, folded, heading, plain_lines, wrapped
 from triage.tui.pages.bucket import bucket_page
 from triage.tui.pages.subject import PageSubject
+from triage.tui.views.bucket_columns import later_tone
 from triage.tui.views.changes import outcome_text
 
 _ROOMY_HEIGHT = 16
@@ -26,6 +27,8 @@ def error_page(subject: PageSubject, size: Size) -> Iterator[Line]:
     failure, change = subject.failure, subject.change
     roomy, name = size.height >= _ROOMY_HEIGHT, one_line(result.case)
     yield from wrapped(name if roomy else clip(name, size.width), size.width, "strong", most=2)
+    if later := subject.view_data.later.get(result.case):
+        yield from wrapped(one_line(f"rerun: {later}"), size.width, later_tone(later), most=2)
     if change:
         pairs = [("was", outcome_text(change.old)), ("now", outcome_text(change.new))]
         yield from fields([*pairs, ("note", change.note)], size.width)
@@ -89,7 +92,7 @@ def evidence_lines(failure: Failure, size: Size, *, alone: bool) -> Iterator[Lin
             yield [("  …", "quiet")]
         # MLIR repeats a whole op on each line, so only the cause is worth many rows.
         if line.is_cause:
-            yield from _quoted(line.text, size.width, max(size.height // 4, 4), cause=True)
+            yield from _quoted(line.text, size.width, max(size.height // 2, 4), cause=True)
         else:
             above_caret = any(below.text.strip() == "^" for below in excerpt.lines[at + 1 : at + 2])
             yield from _quoted(line.text, size.width, 1 if above_caret else rows)

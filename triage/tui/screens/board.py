@@ -27,6 +27,9 @@ from triage.tui.widgets.header import header_lines
 from triage.tui.widgets.key_bar import KeyHint
 from triage.tui.widgets.list_pane import ListPane
 
+_LEAST_ROWS = 3
+_LIST_FRAME = 3  # Its borders and its header.
+
 
 class BoardScreen(ListScreen):
     def __init__(self, host: Host, queries: SlowQueries) -> None:
@@ -39,6 +42,8 @@ class BoardScreen(ListScreen):
         self.detail, self.about = Pager(id="detail"), Pager(id="about")
         self.zoomed: Pane | None = None
         self._asking = False
+        self._list_height = 0
+        self._list_limit: int | None = None
         self._place: object = None  # What the detail pane is about.
         self.table.moved, self.cases.moved = self._show_cases, self._show_detail
         self.cases.chosen = self.table.chosen
@@ -56,6 +61,10 @@ class BoardScreen(ListScreen):
     def on_mount(self) -> None:
         if not self.host.at_overview:
             self.perform(self.show_session)
+
+    def on_resize(self) -> None:
+        super().on_resize()
+        self._fit_list()
 
     def on_descendant_focus(self) -> None:
         self._show_detail()
@@ -170,6 +179,7 @@ class BoardScreen(ListScreen):
     def _zoom(self, pane: Pane | None) -> None:
         self.zoomed = pane
         self.update_classes({"-only-list": pane is self.table, "-only-detail": pane is self.detail})
+        self._fit_list()
 
     def _go_to(self, pane: Pane) -> None:
         if self.zoomed is not pane:
@@ -190,10 +200,20 @@ class BoardScreen(ListScreen):
     def _show_cases(self) -> None:
         table, row = self.table, self.table.current
         table.view.cursor = row.place() if row else table.view.cursor
+        self._fit_list()
         if table.view_data:
             self.cases.show_cases(table.view_data, row)
         else:
             self.cases.show((), ())
+
+    def _fit_list(self) -> None:
+        """Above the detail, a short list leaves it the room. A filter must not make them jump."""
+        table = self.table
+        wanted = max(table.length, _LEAST_ROWS) + _LIST_FRAME
+        self._list_height = max(wanted, self._list_height) if table.view.filter else wanted
+        stacked = self.has_class("-narrow") and self.zoomed is None and table.view_data
+        if (most := self._list_height if stacked else None) != self._list_limit:
+            table.styles.max_height = self._list_limit = most
 
     def _show_detail(self) -> None:
         subject, cases = self._subject(), self.cases

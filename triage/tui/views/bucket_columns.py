@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from classifiers.signature import LAYERS
 from triage.buckets import Bucket, Failure, describe
@@ -11,6 +12,9 @@ from triage.tui.columns import Column
 from triage.tui.lines import Span
 from triage.tui.view_data import ViewData
 from triage.tui.views.view import Row
+
+if TYPE_CHECKING:
+    from triage.buckets.reruns import LaterResult
 
 TREND_WIDTH = 7
 _WIDEST = 18
@@ -141,6 +145,15 @@ def _cause_columns(view_data: ViewData) -> Iterator[Column[Row]]:
 def certainty_span(subject: Bucket | Failure) -> Span:
     tones = {"proved": "good", "guessed": "quiet", "unknown": "quiet"}
     return subject.certainty, tones.get(subject.certainty, "warn")
+
+
+def later_tone(later: "LaterResult") -> str:
+    return {"passes": "good", "same": "quiet"}.get(later.word, "warn")
+
+
+def later_span(view_data: ViewData, case: str) -> Span:
+    later = view_data.later.get(case)
+    return (f"↻ {later.word}", later_tone(later)) if later else ("", "")
 
 
 def _title(bucket: Bucket) -> Span:

@@ -7,7 +7,7 @@ from triage.buckets.query import Term
 from triage.tui.columns import Column
 from triage.tui.lines import Span
 from triage.tui.view_data import ViewData
-from triage.tui.views.bucket_columns import room_for_titles, widest
+from triage.tui.views.bucket_columns import later_span, room_for_titles, widest
 from triage.tui.views.view import NOTHING_FITS, Listing, Row, View, out_of
 
 _STATUS_TONES = {"pass": "good", "fail": "bad", "skip": "quiet"}
@@ -44,6 +44,9 @@ def _prepared(view_data: ViewData) -> tuple[list[Row], list[Result], list[Column
         Column[Row]("time", _seconds, 7, "quiet", True, lambda row: -row.cases[0].seconds, spare=2),
         Column[Row]("bucket", _cause, terse_below=room_for_titles(view_data)),
     ]
+    if later := view_data.later:
+        width = widest("rerun", (later_span(view_data, case)[0] for case in later))
+        columns.insert(1, Column[Row]("rerun", lambda row: later_span(view_data, row.key), width))
     return rows, [result for result in results.values() if result.status != "fail"], columns
 
 

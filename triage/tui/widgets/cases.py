@@ -4,15 +4,18 @@ import os
 import re
 from collections.abc import Sequence
 
+from rich.cells import chop_cells
+from textual.geometry import Size
+
 from runner.results import Result
 from triage.buckets.facets import compare_facets, short_name
 from triage.snapshots import Snapshot
-from triage.text import clip, width_of
+from triage.text import clip, one_line, width_of
 from triage.text.times import format_day
 from triage.tui.columns import Column
-from triage.tui.lines import Span
+from triage.tui.lines import BLANK, Line, Span
 from triage.tui.view_data import ViewData
-from triage.tui.views.bucket_columns import certainty_span
+from triage.tui.views.bucket_columns import certainty_span, later_span
 from triage.tui.views.view import Row
 from triage.tui.widgets.table import Table
 
@@ -24,12 +27,14 @@ class CaseTable(Table[Result]):
     def __init__(self) -> None:
         super().__init__(lambda result: result.case, header=False)
         self._shown: tuple[ViewData, Row] | None = None
+        self._spread: list[tuple[int, Line]] = []  # Each line's case, if they take several each.
 
     def show_cases(self, view_data: ViewData, row: Row | None) -> None:
         same = row and self._shown and self._shown[1].key == row.key
         key = self.current.case if same and self.current else None
         self._shown = (view_data, row) if row else None
         columns = _columns(view_data, row, self.room.width - 3) if row else []
+        self._spread = _spread(view_data, row, self.room) if row else []
         self.show(row.cases if row else (), columns, key=key, fallback=self.cursor if same else 0)
 
     def return_to(self, case: str) -> None:
@@ -37,9 +42,57 @@ class CaseTable(Table[Result]):
         if self.current and self.current.case != case:
             self.move_to(next((n for n, r in enumerate(self.rows) if r.case == case), self.cursor))
 
+    def line(self, y: int) -> Line:
+        if not self._spread:
+            return super().line(y)
+        if y >= len(self._spread):
+            return BLANK
+        index, text = self._spread[y]
+        return self.with_gutter(index, text)
+
+    def index_at(self, y: int) -> int:
+        if not self._spread:
+            return super().index_at(y)
+        return self._spread[y][0] if y < len(self._spread) else self.length
+
+    def move_to(self, index: int) -> None:
+        super().move_to(index)
+        if self._spread:
+            self.refresh()
+
     def on_resize(self) -> None:
         if self._shown:
             self.show_cases(*self._shown)
+
+
+def _spread(view_data: ViewData, row: Row, room: Size) -> list[tuple[int, Line]]:
+    """A few cases with their names whole. Empty if a line each will do, or they would not fit."""
+    width = room.width - 3
+    if not 0 < len(row.cases) < room.height:
+        return []
+    laters = [later_span(view_data, result.case) for result in row.cases]
+    names = [one_line(result.case) for result in row.cases]
+    beside = max(width_of(text) + 1 if text else 0 for text, _ in laters)
+    if max(map(width_of, names)) + beside <= width:
+        return []
+    lines: list[tuple[int, Line]] = []
+    for index, (name, later) in enumerate(zip(names, laters, strict=True)):
+        first, *rest = _pieces(name, width)
+        more: list[Line] = [[(f" {piece}", "")] for piece in rest]
+        more += [[(" ", ""), later]] if later[0] else []
+        lines += [(index, line) for line in ([(first, "")], *more)]
+    return lines if len(lines) <= room.height else []
+
+
+def _pieces(name: str, width: int) -> list[str]:
+    """Parted after separators, where it has any."""
+    pieces = [""]
+    for word in re.findall(r"[^_/ -]+[_/ -]*|[_/ -]+", name):
+        for part in chop_cells(word, max(width, 2)):
+            if width_of(pieces[-1] + part) > width:
+                pieces.append("")
+            pieces[-1] += part
+    return pieces
 
 
 def _columns(view_data: ViewData, row: Row, width: int) -> list[Column[Result]]:
@@ -47,6 +100,10 @@ def _columns(view_data: ViewData, row: Row, width: int) -> list[Column[Result]]:
     longest = max((width_of(result.case) for result in sample), default=0)
     columns = [Column[Result]("case", lambda result: result.case)]
     room = width - max(min(longest, width * 2 // 3), _LEAST_NAME)
+    if texts := {later_span(view_data, r.case)[0] for r in row.cases if r.case in view_data.later}:
+        wanted = max(map(width_of, texts))
+        columns.append(Column("rerun", lambda result: later_span(view_data, result.case), wanted))
+        room -= wanted + 1
     for column in (_cause(view_data, row), _remark(view_data, row), _facet(view_data, sample)):
         wanted = min(max((width_of(column.span(result)[0]) for result in sample), default=0), 28)
         if 0 < wanted < room:
@@ -108,4 +165,5 @@ def _facet(view_data: ViewData, sample: Sequence[Result]) -> Column[Result]:
 def _shared_words(results: Sequence[Result]) -> str:
     """The start that all their names have, up to a separator."""
     names = [result.case for result in results]
-    return re.sub(r"[^_/ -]*\Z", "", os.path.commonprefix(names))  # noqa: RUF071 - not paths.
+    shared = os.path.commonprefix(names) if names[1:] else ""  # noqa: RUF071 - not paths.
+    return re.sub(r"[^_/ -]*\Z", "", shared)

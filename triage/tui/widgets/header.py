@@ -74,6 +74,8 @@ def _run(view_data: ViewData) -> list[Span]:
         spans.append(
             (f": {view_data.board.funnel.total:,} of {snapshot.info.planned:,} so far", "warn")
         )
+    if view_data.later:
+        spans.append((f" · ↻ {len(view_data.later):,} rerun", "warn"))
     if since_baseline.previous:
         spans.append((f" · since {one_line(since_baseline.previous.id)}", "quiet"))
     return spans

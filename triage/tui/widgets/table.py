@@ -37,6 +37,7 @@ class Table(Scroller, Generic[T]):
         self._laid_out: tuple[int, list[Column[T]], int] | None = None
         self._cells: dict[int, Line] = {}  # By row, as scrolling needs them again.
         self._empty_text = ""
+        self._pressed = 0  # The row under the mouse when its button went down.
 
     @property
     def current(self) -> T | None:
@@ -87,13 +88,18 @@ class Table(Scroller, Generic[T]):
     def action_step(self, rows: int) -> None:
         self.move_to(self.cursor + rows)
 
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        """By the time of the click, taking the focus may have laid the rows out anew."""
+        offset = event.get_content_offset(self)
+        self._pressed = self.length if offset is None else self.index_at(offset.y)
+
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset is None or offset.x >= self.room.width:
             return
         if offset.y < self.FIXED_ROWS:
             self._click_header(offset.x)
-        elif (index := self.top + offset.y - self.FIXED_ROWS) < len(self.rows):
+        elif (index := self._pressed) < len(self.rows):
             self.move_to(index)
             if offset.x < _GUTTER or event.ctrl:
                 self.gutter_clicked()
@@ -103,8 +109,11 @@ class Table(Scroller, Generic[T]):
     def on_resize(self) -> None:
         self._follow_cursor()
 
+    def index_at(self, y: int) -> int:
+        return self.top + y - self.FIXED_ROWS
+
     def line(self, y: int) -> Line:
-        index = self.top + y - self.FIXED_ROWS
+        index = self.index_at(y)
         if not self.rows:
             notice = wrapped(self._empty_text, self.room.width - _GUTTER, "quiet")
             return [(" " * _GUTTER, ""), *notice[y]] if y < len(notice) else BLANK
@@ -127,20 +136,21 @@ class Table(Scroller, Generic[T]):
         return spans
 
     def _row(self, index: int) -> Line:
-        row, current = self.rows[index], index == self.cursor
+        row = self.rows[index]
         columns, gap = self._layout()
-        width = self.room.width
-        line = [("▌" if current else " ", "key"), ("●" if self.is_marked(row) else " ", "key")]
         if heading := self.heading_of(row):
-            line += fitted(heading, width - _GUTTER)
-        else:
-            if index not in self._cells:
-                cells = ((column, *column.span(row)) for column in columns)
-                self._cells[index] = [(c.padded(text) + " " * gap, tone) for c, text, tone in cells]
-            line += self._cells[index]
+            return self.with_gutter(index, fitted(heading, self.room.width - _GUTTER))
+        if index not in self._cells:
+            cells = ((column, *column.span(row)) for column in columns)
+            self._cells[index] = [(c.padded(text) + " " * gap, tone) for c, text, tone in cells]
+        return self.with_gutter(index, self._cells[index])
+
+    def with_gutter(self, index: int, content: Line) -> Line:
+        current, marked = index == self.cursor, self.is_marked(self.rows[index])
+        line = [("▌" if current else " ", "key"), ("●" if marked else " ", "key"), *content]
         if not current:
             return line
-        line.append((" " * (width - cells_of(line)), ""))
+        line.append((" " * (self.room.width - cells_of(line)), ""))
         ground = "cursor" if self.has_focus or not self.can_focus else "resting"
         return [(text, f"{tone} {ground}") for text, tone in line]
 
