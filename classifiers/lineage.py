@@ -22,6 +22,7 @@ from classifiers.parsers import find_cause
 from classifiers.rules import rules
 from classifiers.signature import Signature
 from runner.evidence import clip
+from runner.follow_ups import split_crash_site
 from runner.results import Comparison, Limit, ModelFacts, Result, Stage
 
 _FORMAT = 1
@@ -100,7 +101,7 @@ def misreading_in(witness: str) -> str | None:
 
 def misreadings(result: Result) -> Iterator[str]:
     """Names for the line that earlier versions may have taken for the cause, however abridged."""
-    lines = clean_log(result.evidence).split("\n")
+    lines = clean_log(split_crash_site(result.evidence)[0]).split("\n")
     lines = [clip(line.strip(), _WIDTHS[-1]) for line in reversed(lines)]
     for known in rules().once_misread:
         if not (found := next(filter(None, map(known.line.search, lines)), None)):

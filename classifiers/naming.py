@@ -13,6 +13,7 @@ from classifiers.reading import Reading
 from classifiers.rules import Family, find_family, find_hint, rules
 from classifiers.signature import Signature
 from runner.evidence import DEFAULT_LIMIT, clip, excerpt_text
+from runner.follow_ups import split_crash_site
 from runner.results import Result
 
 _LONGEST_EVIDENCE = 4 * DEFAULT_LIMIT  # Leaves room for follow-ups below a full excerpt.
@@ -53,7 +54,8 @@ def classify(result: Result) -> Signature:
 
 
 def read_log(result: Result) -> Log:
-    evidence = result.evidence
+    # Whether a debugger was installed must not change a signature.
+    evidence, _ = split_crash_site(result.evidence)
     return Log(evidence if len(evidence) <= _LONGEST_EVIDENCE else excerpt_text(evidence))
 
 

@@ -62,6 +62,7 @@ class Attempt:
         self.draw = 0  # Which set of generated inputs to make.
         # Writes the case's inputs again, without getting or exporting its model again.
         self.prepare_again: Callable[[], None] | None = None
+        self.jobs_done: dict[Stage, tuple[Job, float]] = {}  # Each stage's last, and its seconds.
         self._steps: list[Step] = []
         self._places: dict[Stage, int] = {}  # Of each stage's last step.
         self._redo = redo
@@ -84,6 +85,7 @@ class Attempt:
     def note(self, job: Job, outcome: JobResult) -> None:
         """Make it a step of the result, and keep its log."""
         record = outcome.record
+        self.jobs_done[job.stage] = job, record.seconds
         self.folder.add_log(f"{job.stage}.log", record.log)
         command, program_words = self._command(job), len(job.tool.shown)
         # A job that is repeated on other data takes its own place, so the steps show the last set.
@@ -104,7 +106,8 @@ class Attempt:
             )
         ]
 
-    def check(self, job: Job, outcome: JobResult) -> None:
+    def check(self, job: Job, outcome: JobResult, addition: str = "") -> None:
+        """`addition` goes below the evidence of a failure."""
         if outcome.succeeded:
             return
         log = outcome.record.log.decode(errors="replace")
@@ -112,8 +115,8 @@ class Attempt:
             self.skip(job.stage, log.splitlines()[-1])
         if outcome.limit:
             addition = self.describe_limit(outcome.limit)
-        else:
-            addition = self._follow_up(job, log) if job.stage in ("lower", "compile") else ""
+        elif job.stage in ("lower", "compile"):
+            addition = self._follow_up(job, log)
         self.fail(job.stage, log, addition, outcome.record.exit_code, outcome.limit)
 
     def fail(

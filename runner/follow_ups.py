@@ -1,6 +1,8 @@
-"""Second attempts that a run makes by itself when a first error is known to mislead."""
+"""Second attempts that a run makes by itself when a first error misleads, or says too little."""
 
 from msgspec import Struct
+
+CRASH_SITE = "=== follow-up: where it crashed ==="  # What is below it ends the evidence.
 
 
 class FollowUp(Struct, frozen=True):
@@ -17,3 +19,9 @@ class FollowUp(Struct, frozen=True):
     @property
     def heading(self) -> str:
         return f"=== follow-up: {self.name} ==="
+
+
+def split_crash_site(evidence: str) -> tuple[str, str]:
+    """What the tool said by itself, and where it was then found to crash."""
+    said, found, site = evidence.partition(f"{CRASH_SITE}\n")
+    return (said.removesuffix("\n"), site) if found else (evidence, "")

@@ -1,7 +1,9 @@
 """What holds for every case of a run."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 from runner.cache import StageCache
@@ -16,6 +18,7 @@ from runner.results import STAGES, Stage
 from runner.sources.fetcher import Fetcher
 from runner.surroundings import Surroundings
 from runner.targets import Target
+from runner.toolchain.host_target import describe_host
 from runner.toolchain.toolchain import Toolchain
 
 
@@ -27,6 +30,7 @@ class RunSpec:
     route: str  # See `runner.routes`.
     placeholders: dict[str, Path]
     follow_ups: tuple[FollowUp, ...]
+    locates_crashes: bool = True  # An experiment asks only whether it crashes.
     cache_size: int | None  # With none, the cache is neither read nor written.
     until: Stage = "compare"
     retries: int = 0
@@ -70,6 +74,18 @@ class Settings(RunSpec):
     @cached_property
     def target_flags(self) -> tuple[str, ...]:
         return self.target.flags_for_compiler(self.toolchain.accepts)
+
+    @cached_property
+    def crashes_seen(self) -> Iterator[int]:
+        return count()
+
+    def origins(self, *, with_iree: bool) -> tuple[str, str]:
+        """The compiler's commit, and what `host` stands for. Each is empty if it doesn't apply."""
+        if not with_iree:
+            return "", ""
+        for_host = any(flag.endswith("=host") for flag in self.target_flags)
+        host = describe_host(self.toolchain.iree_compile) if for_host else ""
+        return self.toolchain.compiler_commit, host
 
     @cached_property
     def devices(self) -> str:

@@ -194,6 +194,12 @@ class Toolchain:
         found["onnxruntime"] = self.own.version("onnxruntime")
         return {name: version for name, version in found.items() if version}
 
+    @property
+    def compiler_commit(self) -> str:
+        """Empty for a build that was not told its own."""
+        found = re.search(r"compiler version \S+ @ ([0-9a-f]{7,40})\b", self._compiler_banner)
+        return found[1] if found else ""
+
     def _iree_version(self, distribution: str) -> str:
         if not self.iree.build:
             return self.iree.version(distribution)

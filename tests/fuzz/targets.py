@@ -18,6 +18,7 @@ from runner.results import STAGES, Result
 from runner.sources.given_ir import FLAG_FILE
 from runner.sources.name_lists import read_name_list
 from runner.sources.suite import read_suite
+from runner.stages.crash_site import frames_in, last_dispatch
 from runner.tasks import prepare_ir
 from runner.tasks.ir_facts import describe_ir
 from runner.timing import read_inference_time
@@ -224,6 +225,10 @@ FIGURES = [
 TARGETS = {
     "tool-figures": Target(tool_figures, lambda: FIGURES),
     "log": Target(log, lambda: files("tests/classifiers/logs/*.txt")),
+    "crash-site": Target(
+        lambda text: (last_dispatch(text), frames_in(text, "SIGSEGV")),
+        lambda: ["=== a::b inputs ===\nreceived signal SIGSEGV, x\n#0  0x1f in main ()\n"],
+    ),
     "draft": Target(DraftText.parse, lambda: ['A title\nLabels: a, "b, c"\n\nThe text.\n']),
     "pull-request": Target(
         lambda text: closed_by_words(text, "a/b"), lambda: ["Fixes #1, closes: c/d#2."]

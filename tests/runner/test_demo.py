@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.runner.conftest import REAL_COMPILER
 from tests.support import ROOT, run_triage
 from triage.snapshots import find_snapshot
 from triage.workspace import Workspace
@@ -41,6 +42,22 @@ def test_follows_up_on_a_false_lead(demo):
     first, follow_up = result.evidence.split("=== follow-up")
     assert "torch.aten.col2im" not in first
     assert "torch.aten.col2im" in follow_up
+
+
+def test_a_runtime_crash_says_where(demo):
+    result = find_snapshot(Workspace(demo[0])).results["test_constant_pad_negative_pads"]
+    assert "dispatch test_constant_pad_negative_pads$async_dispatch_0" in result.evidence
+    assert ("Backtrace from gdb:\n#0 " in result.evidence) == bool(shutil.which("gdb"))
+
+
+def test_the_snapshot_has_the_compilers_commit_and_the_cpu(demo):
+    info = find_snapshot(Workspace(demo[0])).info
+    banner = subprocess.check_output([REAL_COMPILER, "--version"], text=True)
+    assert f"@ {info.compiler_commit}\n" in banner
+    flags = ["--iree-hal-target-backends=llvm-cpu", "--compile-to=preprocessing"]
+    named = f"--iree-llvmcpu-target-cpu={info.host_cpu.split()[0]}"
+    done = subprocess.run([REAL_COMPILER, "-", *flags, named], input=b"", capture_output=True)
+    assert f'cpu = "{info.host_cpu.split()[0]}"'.encode() in done.stdout and not done.stderr
 
 
 def test_the_lowered_stack_limit_shows_its_flag(demo):

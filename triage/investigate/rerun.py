@@ -1,5 +1,6 @@
 """Running some of a snapshot's cases again, into a partial snapshot."""
 
+import dataclasses
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -53,7 +54,7 @@ def rerun(lab: Lab, results: Sequence[Result], name: str | None = None) -> Rerun
     """With the run's settings and today's tools. If stopped, the finished cases are kept."""
     if name and (lab.workspace.snapshots / name).exists():
         raise InputError(f"snapshot {name!r} exists already; choose another --name")
-    subjects = [subject.vary(until=lab.subjects.until) for subject in lab.available(results)]
+    subjects = [_as_in_a_run(lab, subject) for subject in lab.available(results)]
     if not subjects:
         raise InputError("there is no case to run again")
     info = _info(lab.snapshot, subjects)
@@ -99,7 +100,13 @@ def keep_if_failed(trial: Trial, target: Path) -> None:
             shutil.rmtree(trial.folder, ignore_errors=True)
 
 
+def _as_in_a_run(lab: Lab, subject: Subject) -> Subject:
+    settings = dataclasses.replace(subject.settings, until=lab.subjects.until, locates_crashes=True)
+    return dataclasses.replace(subject, settings=settings)
+
+
 def _info(old: Snapshot, subjects: Sequence[Subject]) -> SnapshotInfo:
+    commit, host = subjects[0].settings.origins(with_iree=subjects[0].route.compiles_with_iree)
     return replace(
         old.info,
         time=datetime.now(UTC),
@@ -107,6 +114,8 @@ def _info(old: Snapshot, subjects: Sequence[Subject]) -> SnapshotInfo:
         partial=True,
         planned=len(subjects),
         tools=subjects[0].versions,
+        compiler_commit=commit,
+        host_cpu=host,
         imported_from="",
         fingerprint="",
     )

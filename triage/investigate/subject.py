@@ -147,7 +147,9 @@ class Subjects:
         """The run's, but through every stage and with no retries."""
         state = self._workspace.ensure_state()
         if self._plan:
-            return dataclasses.replace(self._plan.settings, until="compare", retries=0)
+            return dataclasses.replace(
+                self._plan.settings, until="compare", retries=0, locates_crashes=False
+            )
         info = self._snapshot.info
         route = ROUTES.get(info.route, DEFAULT_ROUTE)
         provider, target = recorded_provider(info) if route.uses_provider else ("", None)
@@ -157,6 +159,7 @@ class Subjects:
             provider=provider,
             placeholders=standard_folders(self._workspace.root),
             follow_ups=follow_ups(),
+            locates_crashes=False,
             cache_size=self._cache_size,
         )
         return spec.settings(Toolchain(), state, self._observer)

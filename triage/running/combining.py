@@ -44,6 +44,7 @@ def combine(
         finished=False,
         partial=bool(gaps) or whole.partial,
         planned=whole.cases,
+        host_cpu=" or ".join(sorted({shard.info.host_cpu for shard in shards} - {""})),
         shard=None,
         fingerprint="",
     )

@@ -90,6 +90,7 @@ def plan_run(
         name = toolchain.provider.device.name.replace("ExecutionProvider", "").lower()
         place = "/".join(filter(None, (name, target.device)))
         variant = [route.name, name, *re.findall(r"[^\W_]+", target.device.lower())]
+    commit, host = settings.origins(with_iree=route.compiles_with_iree)
     info = SnapshotInfo(
         suite=selection.suite,
         config=request.config or "-".join(variant) or "default",
@@ -98,6 +99,8 @@ def plan_run(
         planned=len(selection.cases),
         shard=shard,
         tools=route.versions(toolchain),
+        compiler_commit=commit,
+        host_cpu=host,
         target=place,
         route=route.name,
         flags=tuple(map(settings.folders.text, _shown_flags(selection, route))),

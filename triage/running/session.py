@@ -55,7 +55,8 @@ def execute(
     `cluster` is a connected Dask client, whose workers then take the place of `jobs`.
     """
     snapshots = list_snapshots(workspace)
-    plan = replace(plan, info=msgspec.structs.replace(plan.info, jobs=0 if cluster else jobs))
+    here = {"jobs": 0, "host_cpu": ""} if cluster else {"jobs": jobs}  # Workers have their own.
+    plan = replace(plan, info=msgspec.structs.replace(plan.info, **here))
     with _open_writer(workspace, plan, snapshots, name, resume) as writer:
         folders = {key: str(folder) for key, folder in plan.local_folders.items()}
         writer.save_local(LocalDetails(folders=folders, request=msgspec.to_builtins(plan.request)))

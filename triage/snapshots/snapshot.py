@@ -54,6 +54,8 @@ class SnapshotInfo(Struct, frozen=True, kw_only=True):
     partial: bool = False  # Only some of the suite was meant to run.
     planned: int = 0  # How many cases were meant to run.
     tools: dict[str, str] = {}  # Versions: iree-compiler, iree-runtime, torch-mlir, onnx, ...
+    compiler_commit: str = ""  # From `iree-compile --version`.
+    host_cpu: str = ""  # What `host` stood for, such as `znver3 (AMD EPYC 7763)`.
     target: str = ""
     route: str = ""
     flags: tuple[str, ...] = ()
