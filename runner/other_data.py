@@ -32,7 +32,7 @@ def try_other_data(attempt: Attempt, stages: _Stages) -> Result:
         if result.status == "pass":
             passes.append(result)
         elif result.status == "fail" and result.stage in ("run", "compare"):
-            return result
+            return or_later_crash(attempt, stages, result, ())
         else:  # These inputs don't suit the model, which says nothing against the earlier ones.
             attempt.draw -= 1
             _again(attempt, stages)  # So that the folder has the files of the pass.
@@ -44,14 +44,23 @@ def try_other_data(attempt: Attempt, stages: _Stages) -> Result:
 def or_later_crash(
     attempt: Attempt, stages: _Stages, ended: Result, later: Sequence[StoredData]
 ) -> Result:
-    """Wrong values count as getting past `run`, so that has to be true of every set."""
-    if (ended.status, ended.stage) != ("fail", "compare") or not later:
+    """Wrong values count as getting past `run`, so that has to be true of every set, and of the
+    draws that right values would have led on to.
+    """
+    if (ended.status, ended.stage) != ("fail", "compare"):
         return ended
-    options = attempt.options
+    options, draw = attempt.options, attempt.draw
     for data in later:
         if (result := _on_set(attempt, stages, data)).stage == "run":
             return result
-    attempt.options = options
+    result = ended
+    while _only_zeros_were_expected(attempt, result) and attempt.draw + 1 < DRAWS:
+        attempt.draw += 1
+        if (result := _again(attempt, stages)).stage == "run":
+            return result
+    if not later and attempt.draw == draw:
+        return ended
+    attempt.options, attempt.draw = options, draw
     again = _again(attempt, stages)  # So that the folder has the files of the failure.
     return replace(again, reason=ended.reason) if again.stage == "compare" else ended
 
@@ -66,6 +75,10 @@ def _other_inputs_may_show_more(attempt: Attempt, passes: list[Result]) -> bool:
     # Inputs that made nonzero outputs were not the trouble, and larger ones would magnify noise.
     only_zeros = all(one.inconclusive and not _seen(one).scale for one in passes)
     return manifest.generated and fixed and only_zeros
+
+
+def _only_zeros_were_expected(attempt: Attempt, result: Result) -> bool:
+    return attempt.manifest.generated and bool(result.comparison) and not _seen(result).scale
 
 
 def _on_set(attempt: Attempt, stages: _Stages, data: StoredData) -> Result:

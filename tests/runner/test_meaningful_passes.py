@@ -41,6 +41,13 @@ if "--module=model.vmfb" in sys.argv:
         sys.exit("too large")
 os.execv({str(REAL_RUNTIME)!r}, sys.argv)
 """
+SPOILING_RUNTIME = f"""import glob, subprocess
+status = subprocess.call([{str(REAL_RUNTIME)!r}, *sys.argv[1:]])
+for name in glob.glob("output_*.npy"):
+    data = open(name, "rb").read()
+    open(name, "wb").write(data[:-4] + array.array("f", [9]).tobytes())
+sys.exit(status)
+"""
 
 
 def verdicts(snapshot):
@@ -183,3 +190,13 @@ def test_wrong_values_hide_no_crash_on_a_later_set(workspace, run, build):
     ended = {case: (result.stage, result.reason) for case, result in snapshot.results.items()}
     assert ended == {"crash": ("run", "on test_data_set_1"), "wrong": ("compare", "")}
     assert np.fromfile(snapshot.case_folder("wrong") / "input_0.bin", "f4").tolist() == [1, 2]
+
+
+def test_wrong_values_hide_no_crash_on_a_later_draw(workspace, run, build):
+    models.save(workspace.root / "rare.onnx", EASY_TO_FAKE["rare"])
+    folder = build()
+    (runtime := workspace.root / folder / "tools/iree-run-module").unlink()
+    runtime.write_text(CRASHING_RUNTIME.rpartition("os.execv")[0] + SPOILING_RUNTIME)
+    runtime.chmod(0o755)
+    result = run("rare.onnx", iree=folder).results["rare"]
+    assert result.stage == "run" and "--draw=2" in result.steps[0].command

@@ -15,6 +15,7 @@ from runner.results import Result
 from runner.sources.syntax import is_pytorch
 from runner.toolchain.releases import is_installed, locate
 from runner.toolchain.toolchain import Toolchain
+from triage.findings.records import COMPILERS
 from triage.investigate.subject import MissingModelError, Subject, Subjects
 from triage.investigate.trial import Trials
 from triage.snapshots import Snapshot
@@ -65,6 +66,15 @@ class Lab:
 
         return Toolchain(
             folder("iree", iree, "IREE"), folder("torch-mlir", torch_mlir, "TORCH_MLIR")
+        )
+
+    def other_compilers(self, subject: Subject) -> str:
+        """How the compilers that experiments run differ from the snapshot's; empty if not."""
+        then, now = self.snapshot.info.tools, subject.versions
+        return "; ".join(
+            f"the snapshot was made with {name} {then[name]}, and this is {now[name]}"
+            for name in COMPILERS
+            if name in then and now.get(name, then[name]) != then[name]
         )
 
     def available(self, results: Iterable[Result]) -> list[Subject]:

@@ -62,6 +62,8 @@ class Work:
             record(lab.snapshot, self._board.failures[case].result, causes)
         left = self._most_valuable_first([f for f in failures if f.result.case not in plain])
         subjects = [s.vary(until=lab.subjects.until) for s in lab.available(left)]
+        if subjects and (other := lab.other_compilers(subjects[0])):
+            lab.observer.tell(f"warning: {other}, so the causes will show as unconfirmed")
         begun = {f.result.case for f in failures if f.causes and f.causes.ending == "open"}
         behind = [subject for subject in subjects if subject.case.name in begun]
         fresh = [subject for subject in subjects if subject.case.name not in begun]
