@@ -14,6 +14,7 @@ from runner.case_folder import CaseFolder
 from runner.isolation.launcher import Launcher
 from runner.other_data import or_later_crash, try_other_data
 from runner.pool import Pool
+from runner.reach import depth
 from runner.results import Result, Stage, folder_name
 from runner.routes import find_route
 from runner.scheduling import Schedule
@@ -106,7 +107,8 @@ def attempt_case(
 
     attempt, first = attempt_once(None)
     result = first
-    for _ in range(settings.retries if first.status == "fail" else 0):
+    retries = max(settings.retries, depth(first) < settings.reached.get(case.name, 0))
+    for _ in range(retries if first.status == "fail" else 0):
         # Comparing the same outputs again could never differ.
         attempt, result = attempt_once("run" if first.stage == "compare" else first.stage)
         if _outcome(result) != _outcome(first):

@@ -1,6 +1,7 @@
-"""Which case starts next: the slowest that fits in memory."""
+"""Which case starts next: the slowest, or the most urgent, that fits in memory."""
 
 import threading
+from collections import deque
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -40,6 +41,27 @@ def guess_cost(case: Case) -> Cost:
     # A small file is all nodes, which cost far more than the weights that fill a large one.
     nodes = min(size, _SMALL_MODEL) * _SECONDS_PER_SMALL_MODEL_BYTE
     return Cost(0.5 + nodes + size * _SECONDS_PER_MODEL_BYTE, memory_for(size))
+
+
+def starting_order(
+    costs: Mapping[str, Cost], urgent: Sequence[str] = (), jobs: int = 1
+) -> list[str]:
+    """`urgent` in its order, then the slowest. No case starts so late that it outlasts the rest."""
+    slowest = deque(sorted(costs, key=lambda name: (-costs[name].seconds, name)))
+    left, order = sum(cost.seconds for cost in costs.values()), dict[str, None]()
+
+    def start(name: str) -> None:
+        nonlocal left
+        left -= 0 if name in order else costs[name].seconds
+        order[name] = None
+
+    for name in filter(costs.__contains__, urgent):
+        while slowest and (
+            slowest[0] in order or (jobs > 1 and costs[slowest[0]].seconds * jobs > left > 0)
+        ):
+            start(slowest.popleft())
+        start(name)
+    return list(order | dict.fromkeys(slowest))
 
 
 class MemoryBudget:
@@ -88,12 +110,19 @@ class MemoryBudget:
 class Schedule:
     """Hands out cases to threads."""
 
-    def __init__(self, cases: Sequence[Case], measured: Mapping[str, Cost], budget: int) -> None:
+    def __init__(
+        self,
+        cases: Sequence[Case],
+        measured: Mapping[str, Cost],
+        budget: int,
+        urgent: Sequence[str] = (),
+        jobs: int = 1,
+    ) -> None:
         self.costs = {case.name: measured.get(case.name) or guess_cost(case) for case in cases}
         self._measured = measured
-        # The slowest is last, where taking it is cheap.
-        by_name = sorted(cases, key=lambda case: case.name, reverse=True)
-        self._waiting = sorted(by_name, key=lambda case: self.costs[case.name].seconds)
+        by_name = {case.name: case for case in cases}
+        self.order = [by_name[name] for name in starting_order(self.costs, urgent, jobs)]
+        self._waiting = self.order[::-1]  # The next is last, where taking it is cheap.
         self._memory = MemoryBudget(budget)
         self._closed = Cancel()
 

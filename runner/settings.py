@@ -34,6 +34,8 @@ class RunSpec:
     cache_size: int | None  # With none, the cache is neither read nor written.
     until: Stage = "compare"
     retries: int = 0
+    # By case, a `depth` that it once reached. A failure short of that is tried at least twice.
+    reached: dict[str, int] = field(default_factory=dict)
     keep_passing: bool = False
     provider: str = ""  # An execution provider: a package, or a library's absolute path.
 

@@ -107,6 +107,7 @@ class ClusterRun:
         self._admission = Admission(client, invitation, worker.comparable_versions(settings), tell)
         self._running: dict[Any, _Task] = {}  # By Dask's future.
         self._sending = 0
+        self._places: dict[str, int] = {}
         # Dask blames a worker's death on every case that was waiting there. So the blamed run
         # last, one at a time, and only one that is blamed again gets that for its result.
         self._suspects: deque[_Task] = deque()
@@ -116,8 +117,9 @@ class ClusterRun:
         self._senders, self._collectors = ThreadPoolExecutor(2), ThreadPoolExecutor(32)
 
     def results(self, cases: Sequence[Case], cases_folder: Path) -> Generator[Result, None, None]:
-        """Yields results as they finish, the slowest cases having started first."""
-        waiting = deque(sorted(cases, key=lambda case: -self._costs[case.name].seconds))
+        """Yields results as they finish, the cases having started in their order."""
+        waiting = deque(cases)
+        self._places = {case.name: place for place, case in enumerate(cases)}
         try:
             while waiting or self._running or self._sending or self._suspects:
                 self._admission.update()
@@ -172,7 +174,7 @@ class ClusterRun:
         return {
             "resources": wanted | {self._run_id: 1},
             "workers": [task.holder] if task.holder else None,
-            "priority": int(cost.seconds),
+            "priority": -self._places[task.case.name],
         }
 
     def _free_the_stranded(self) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runner.files import read_text
 
+PICKED_FROM = "# Picked from the suite "
 _MAX_DEPTH = 32
 
 _log = logging.getLogger(__name__)
@@ -33,6 +34,12 @@ def read_name_list(path: Path, known: Collection[str]) -> set[str]:
         more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
         _log.warning("%s: no such case: %s%s", path, ", ".join(map(repr, unknown[:5])), more)
     return listed
+
+
+def picked_suite(path: Path) -> str:
+    """The suite of which `triage pick` made this list a part; empty for any other list."""
+    lines = map(str.strip, read_text(path).split("\n"))
+    return next((line[len(PICKED_FROM) :] for line in lines if line.startswith(PICKED_FROM)), "")
 
 
 def _folded(name: str) -> str:

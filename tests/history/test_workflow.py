@@ -10,12 +10,13 @@ from tests.history.nights import write_nights
 from tests.support import ROOT, TRIAGE
 
 WORKFLOW = ROOT / "examples" / "nightly.yml"
+PULL_REQUEST = ROOT / "examples" / "pull_request.yml"
 
 
-def run_step(name, folder, **variables):
+def run_step(name, folder, workflow=WORKFLOW, **variables):
     """As Actions runs a step whose shell is bash."""
     steps = (
-        s for job in yaml.safe_load(WORKFLOW.read_text())["jobs"].values() for s in job["steps"]
+        s for job in yaml.safe_load(workflow.read_text())["jobs"].values() for s in job["steps"]
     )
     (script,) = (step["run"] for step in steps if step.get("name") == name)
     path = f"{Path(TRIAGE).parent}{os.pathsep}{os.environ['PATH']}"
@@ -32,7 +33,9 @@ def git(folder, *arguments):
 def test_it_passes_actionlint():
     unknown_to_it = 'unexpected key "queue" for "concurrency" section'
     done = subprocess.run(
-        ["actionlint", "-ignore", unknown_to_it, WORKFLOW], capture_output=True, text=True
+        ["actionlint", "-ignore", unknown_to_it, WORKFLOW, PULL_REQUEST],
+        capture_output=True,
+        text=True,
     )
     assert (done.returncode, done.stdout) == (0, "")
 
@@ -43,7 +46,10 @@ def test_no_run_is_dropped_and_no_action_needs_node_20():
     assert (waiting["queue"], waiting["cancel-in-progress"]) == ("max", False)
     first_on_node_24 = {"checkout": 5, "setup-python": 6, "cache": 5}
     first_on_node_24 |= {"upload-artifact": 6, "download-artifact": 7}
-    for job in workflow["jobs"].values():
+    for job in (
+        *workflow["jobs"].values(),
+        yaml.safe_load(PULL_REQUEST.read_text())["jobs"]["triage"],
+    ):
         for action, version in (s["uses"].split("@v") for s in job["steps"] if "uses" in s):
             assert int(version) >= first_on_node_24[action.split("/")[1]], action
 

@@ -11,11 +11,12 @@ from runner.errors import InputError, TriageError
 from runner.machine import cache_bound, usable_cores
 from runner.results import Stage
 from runner.targets import BUILTIN_TARGETS
-from triage.cli import causes
+from triage.cli import causes, completion
 from triage.cli.browse import print_buckets
 from triage.cli.common import INTERRUPTED, tell, workspace_of
 from triage.cli.lab import NoCacheOption
 from triage.cli.opening import open_snapshot
+from triage.cli.progress import Indexing
 from triage.text import one_of, plural
 from triage.text.times import parse_time
 from triage.workspace import Workspace
@@ -75,6 +76,24 @@ def run(
     ] = None,
     tests_file: Annotated[str | None, _option("FILE", "Only the cases listed here.")] = None,
     skip_file: Annotated[str | None, _option("FILE", "Skip the cases listed here.")] = None,
+    pick: Annotated[
+        str | None,
+        _option("TIME|SHARE", "Only the cases most likely to regress, such as 10m or 5% of them."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        _option(
+            "SNAPSHOT",
+            "Report regressions since this one, as for `check`. Default: the last whole run.",
+            autocompletion=completion.snapshots,
+        ),
+    ] = None,
+    fail_fast: Annotated[
+        bool,
+        typer.Option(
+            "--fail-fast", help="Exit with status 1 at the first regression that repeats."
+        ),
+    ] = False,
     name: Annotated[str | None, _option("ID", "The snapshot's name. Default: the time.")] = None,
     suite: Annotated[
         str | None, _option("NAME", "The suite's name. Default: from the sources.")
@@ -159,7 +178,9 @@ def run(
 ) -> None:
     """Run models through import, compile, run and compare, into a new snapshot.
 
-    Example: triage run onnx:node -k 'test_resize*' --name resize
+    Examples:
+      triage run onnx:node -k 'test_resize*' --name resize
+      triage run onnx:node --iree path/to/build --pick 10m --fail-fast
     """
     from runner.sources.suite_schema import Config
     from triage.buckets.board import Board
@@ -175,6 +196,7 @@ def run(
         keywords=tuple(keywords or ()),
         tests_file=tests_file,
         skip_file=skip_file,
+        pick=pick,
         suite=suite,
         config=config,
         overrides=Config(
@@ -212,7 +234,9 @@ def run(
     if request.benchmark and cluster:
         context.fail("--benchmark needs a machine to itself; use --shard, and not --cluster")
     size = None if no_cache else cache_bound(cache_size)
-    snapshot = _carry_out(workspace, request, jobs, size, name, resume, cluster)
+    snapshot = _carry_out(
+        workspace, request, jobs, size, name, resume, cluster, baseline, fail_fast
+    )
     board = Board.open(workspace, snapshot.id)
     if budget and board.failures:
         found = causes.carry_out(workspace, board, list(board.failures.values()), budget, jobs=jobs)
@@ -276,20 +300,27 @@ def _carry_out(
     name: str | None,
     resume: bool,
     cluster: str | None = None,
+    baseline: str | None = None,
+    fail_fast: bool = False,
 ) -> "Snapshot":
     from runner.cluster.client import connect
     from triage import issue_map
     from triage.cli.run_progress import RunProgress
+    from triage.history.index import open_index
+    from triage.picking.steering import steer
     from triage.running.plan import plan_run
     from triage.running.session import execute
 
-    issue_map.load(workspace)  # A broken map should stop a run now, not after hours.
+    decisions = issue_map.load(workspace)  # A broken map should stop a run now, not after hours.
     progress = RunProgress()
     try:
         with progress:
             plan = plan_run(workspace, request, progress, cache_size)
             with connect(cluster) if cluster else nullcontext() as client:
-                jobs = jobs or usable_cores()
+                jobs = jobs or (client and sum(client.nthreads().values())) or usable_cores()
+                index = open_index(workspace, decisions, observer=Indexing())
+                plan, lookout = steer(index, plan, jobs, baseline, fail_fast)
+                progress.look_out(lookout, fail_fast)
                 return execute(workspace, plan, progress, jobs, name, resume, client)
     except (KeyboardInterrupt, OSError, TriageError) as error:
         if progress.snapshot:

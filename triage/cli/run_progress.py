@@ -1,5 +1,6 @@
 """A run's progress: a bar above the running cases on a terminal, else a line for each case."""
 
+import shlex
 import time
 from collections import Counter
 
@@ -9,11 +10,14 @@ from rich.table import Table
 from rich.text import Text
 
 from runner.case import Case
+from runner.errors import TriageError
 from runner.results import Result
 from triage.cli.progress import Progress, clock
+from triage.history.cases import CaseChange
+from triage.history.lookout import Lookout
 from triage.running.session import RunObserver
 from triage.snapshots import Snapshot
-from triage.text import exact_name
+from triage.text import exact_name, one_line
 from triage.text.times import format_milliseconds
 
 _RUNNING_SHOWN = 8
@@ -29,6 +33,15 @@ class RunProgress(Progress, RunObserver):
         self._done = self._total = 0
         self._work_done = self._work_left = 0.0
         self._began = time.monotonic()
+        self._lookout: Lookout | None = None
+        self._fail_fast = False
+        self._regressions = 0
+
+    def look_out(self, lookout: Lookout | None, fail_fast: bool) -> None:
+        """With `fail_fast`, `finished` raises `TriageError` at a regression that repeats."""
+        self._lookout, self._fail_fast = lookout, fail_fast
+        if fail_fast and not lookout:
+            self.tell("warning: --fail-fast has no effect, as there is no baseline")
 
     def began(self, snapshot: Snapshot, expected_seconds: dict[str, float]) -> None:
         self.snapshot, self._expected = snapshot, expected_seconds
@@ -39,7 +52,10 @@ class RunProgress(Progress, RunObserver):
         if self._done:
             self._counts.update(result.status for result in snapshot.iter_results())
         verb = f"Resuming {snapshot.id}, {self._done:,} done" if self._done else snapshot.id
-        self.tell(f"{verb}: {len(expected_seconds):,} to run")
+        since = (
+            self._lookout and f", the likeliest to regress since {self._lookout.baseline.id} first"
+        )
+        self.tell(f"{verb}: {len(expected_seconds):,} to run{since or ''}")
 
     def started(self, case: Case) -> None:
         self._running[case.name] = time.monotonic()
@@ -62,6 +78,21 @@ class RunProgress(Progress, RunObserver):
         notes += [left] if (left := self._time_left()) else []
         name = exact_name(result.case)
         self.advanced(self._done, self._total, f"{outcome:14} {name} ({', '.join(notes)})")
+        if self._lookout and (change := self._lookout.regression(result)):
+            self._report(change)
+
+    def _report(self, change: CaseChange) -> None:
+        assert self._lookout and change.old and change.new
+        was, now, name = change.old.result, change.new.result, exact_name(change.case)
+        before = f"failed at {was.stage}" if was.status == "fail" else "passed"
+        self._regressions += 1
+        self.tell(f"regressed: {name} {before}, and now fails at {now.stage}: {change.new.title}")
+        if self._fail_fast and not now.flaky:
+            raise TriageError(
+                f"{name} has regressed since {one_line(self._lookout.baseline.id)}, and "
+                f"--fail-fast was given. See: triage show {shlex.quote(name)} "
+                f"--snapshot {shlex.quote(self.snapshot.id if self.snapshot else '')}"
+            )
 
     def _time_left(self) -> str:
         """Scales what the remaining cases should take by how the finished ones went."""
@@ -77,6 +108,8 @@ class RunProgress(Progress, RunObserver):
         for status, style in (("pass", "green"), ("fail", "red"), ("skip", "yellow")):
             if self._counts[status]:
                 counts.append(f"  {self._counts[status]:,} {status}", style)
+        if self._regressions:
+            counts.append(f"  {self._regressions:,} regressed", "bold red")
         counts.append(f"  {clock(time.monotonic() - self._began)}  {self._time_left()}", "dim")
         bar = Table.grid(padding=(0, 2))
         bar.add_row(ProgressBar(self._total, self._done, width=20), counts)

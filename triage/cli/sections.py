@@ -22,6 +22,7 @@ def _sections() -> dict[str, tuple[ModuleType, ...]]:
         history,
         importing,
         overview,
+        pick,
         probe,
         reduce,
         report,
@@ -33,7 +34,7 @@ def _sections() -> dict[str, tuple[ModuleType, ...]]:
     )
 
     return {
-        "Get results": (run, importing),
+        "Get results": (run, pick, importing),
         "Look": (overview, browse, show, daily),
         "Compare": (history,),
         "Decide": (assign, adopt, suggest, curate),

@@ -79,8 +79,10 @@ def compare(
     old_buckets, new_buckets = (regroup(failures_of(s, findings), issue_map) for s in (old, new))
     before, after = _outcomes(old, old_buckets), _outcomes(new, new_buckets)
     unlike = differences(old.info, new.info)
-    same_setup = all(difference.name in ("suite", "config") for difference in unlike)
-    cases = _case_changes(before, after, earlier, earlier.last_run == old.id, same_setup)
+    if new.info.picked and new.info.finished and not before.keys().isdisjoint(after):
+        # The others were left out on purpose, and there may be thousands.
+        before = {case: was for case, was in before.items() if case in after}
+    cases = _case_changes(before, after, CaseJudge.between(old, new, earlier))
     rejudged = {change.case for change in cases if change.change == "rejudged"}
     buckets = [
         replace(change, fixed=False) if rejudged & change.fates.keys() else change
@@ -104,24 +106,37 @@ def _outcomes(snapshot: Snapshot, buckets: list[Bucket]) -> dict[str, PlacedResu
     return {case: failures.get(case) or PlacedResult(r) for case, r in snapshot.results.items()}
 
 
-def _case_changes(
-    before: dict[str, PlacedResult],
-    after: dict[str, PlacedResult],
-    earlier: Earlier,
-    consecutive: bool,
-    same_setup: bool,
-) -> list[CaseChange]:
-    changes = []
-    for case in before.keys() | after.keys():
-        old, new = before.get(case), after.get(case)
-        recent = earlier.recent(case) if (old and old.signature) or (new and new.signature) else []
-        if consecutive and old and new and flakes.unmasked([*recent, new.mark]):
+@dataclass(frozen=True)
+class CaseJudge:
+    """What became of each case between two runs, of which the newer may still be going."""
+
+    earlier: Earlier
+    consecutive: bool
+    same_setup: bool
+
+    @classmethod
+    def between(cls, old: Snapshot, new: Snapshot, earlier: Earlier) -> "CaseJudge":
+        unlike = differences(old.info, new.info)
+        same_setup = all(difference.name in ("suite", "config") for difference in unlike)
+        return cls(earlier, earlier.last_run == old.id, same_setup)
+
+    def change(
+        self, case: str, old: PlacedResult | None, new: PlacedResult | None
+    ) -> CaseChange | None:
+        failed = (old and old.signature) or (new and new.signature)
+        recent = self.earlier.recent(case) if failed else []
+        if self.consecutive and old and new and flakes.unmasked([*recent, new.mark]):
             # `old` makes it look like a known failure, and so would every snapshot from now on.
             note = "taken for a flake before, but it has not recovered"
-            changes.append(CaseChange(case, "regressed", old, new, note=note))
-        elif change := case_change(case, old, new, recent, same_setup):
-            changes.append(change)
-    return sorted(changes, key=lambda found: (CHANGES.index(found.change), found.case))
+            return CaseChange(case, "regressed", old, new, note=note)
+        return case_change(case, old, new, recent, self.same_setup)
+
+
+def _case_changes(
+    before: dict[str, PlacedResult], after: dict[str, PlacedResult], judge: CaseJudge
+) -> list[CaseChange]:
+    changes = (judge.change(case, before.get(case), after.get(case)) for case in before | after)
+    return sorted(filter(None, changes), key=lambda c: (CHANGES.index(c.change), c.case))
 
 
 def _bucket_changes(

@@ -17,11 +17,11 @@ def expected_of(baseline: Snapshot, run: Snapshot) -> Snapshot:
         return baseline
     expected = Snapshot(baseline.folder, baseline.info)
     expected.results.clear()
-    expected.results.update({c: _expected(baseline, result) for c, result in run.results.items()})
+    expected.results.update({c: expected_result(baseline, r) for c, r in run.results.items()})
     return expected
 
 
-def _expected(baseline: Snapshot, actual: Result) -> Result:
+def expected_result(baseline: Snapshot, actual: Result) -> Result:
     listed = baseline.results.get(actual.case)
     if listed is None and baseline.info.unlisted == "pass":
         failed = actual.status == "fail"

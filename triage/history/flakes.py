@@ -38,6 +38,14 @@ def excused(marks: Sequence[Mark]) -> bool:
     return brief >= SPELLS_NEEDED or (passed_on_retry and marks[-1].erratic)
 
 
+def is_unreliable(marks: Sequence[Mark]) -> bool:
+    """Whether its retries have disagreed, or one of its failures would be excused next time."""
+    failures = {mark for mark in marks if mark.signature}
+    return any(mark.flaky for mark in marks) or any(
+        excused([*marks, Mark(None), failure]) for failure in failures
+    )
+
+
 def subsided(marks: Sequence[Mark]) -> bool:
     """Whether the last of `marks` only ends a spell of a failure that comes and goes."""
     *before, now = marks

@@ -26,10 +26,14 @@ def judge(diff: Diff, *, allow_missing: bool = False) -> GateVerdict:
     return GateVerdict(diff, blocking, [c for c in diff.cases if not _blocks(c, lenient)])
 
 
+def is_regression(change: CaseChange) -> bool:
+    fell_back = change.change == "moved" and change.direction == "earlier"
+    return fell_back or change.change == "regressed"
+
+
 def _blocks(change: CaseChange, allow_missing: bool) -> bool:
     if change.change != "not-run" or change.old is None:
-        fell_back = change.change == "moved" and change.direction == "earlier"
-        return fell_back or change.change == "regressed"
+        return is_regression(change)
     was = change.old.result
     if change.new is None:
         return not allow_missing and (was.status != "skip" or depth(was) > 0)

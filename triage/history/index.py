@@ -112,7 +112,7 @@ class Index:
         """`compare`, knowing of flakes and old buckets if `new` is a later run like `old`."""
         old = expected_of(old, new)
         later = _precedes(old, new)
-        found = compare(old, new, self.issue_map, self.earlier(new, old) if later else None)
+        found = compare(old, new, self.issue_map, self.earlier_if_later(old, new))
         # A member that left for an earlier failure before `old` still stands in the way.
         cleared = [change.bucket.id for change in found.buckets if change.fixed and later]
         unfixed = {
@@ -129,6 +129,10 @@ class Index:
     def earlier(self, new: Snapshot, since: Snapshot) -> Earlier:
         """What the whole snapshots before `new` showed. Buckets are those seen up to `since`."""
         return self._ask(self._whole_before(new), lambda series: _earlier(series, since))
+
+    def earlier_if_later(self, old: Snapshot, new: Snapshot) -> Earlier:
+        """Nothing, unless `new` is a later run like `old`."""
+        return self.earlier(new, old) if _precedes(old, new) else Earlier()
 
     def former_members(
         self, new: Snapshot, buckets: Collection[str]

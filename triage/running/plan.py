@@ -1,5 +1,6 @@
 """Everything that a run needs, worked out and checked before anything is written."""
 
+import dataclasses
 import logging
 import re
 from dataclasses import dataclass
@@ -42,6 +43,24 @@ class RunPlan:
     settings: Settings
     info: SnapshotInfo
     local_folders: dict[str, Path]  # The placeholders that only this machine can fill in.
+    urgent: tuple[str, ...] = ()  # Cases to start with, in this order.
+
+    def narrowed(self, names: tuple[str, ...]) -> "RunPlan":
+        """For a run of only these cases, which `request.pick` chose."""
+        wanted = set(names)
+        cases = [case for case in self.cases if case.name in wanted]
+        fingerprint = hash_parts(self.info.fingerprint, sorted(wanted))[:16]
+        info = replace(
+            self.info, partial=True, picked=True, planned=len(cases), fingerprint=fingerprint
+        )
+        request = replace(self.request, picked=names)
+        return dataclasses.replace(self, request=request, cases=cases, info=info)
+
+    def confirming(self, reached: dict[str, int]) -> "RunPlan":
+        """See `RunSpec.reached`."""
+        spec = dataclasses.replace(self.spec, reached=reached)
+        settings = dataclasses.replace(self.settings, reached=reached)
+        return dataclasses.replace(self, spec=spec, settings=settings)
 
 
 def plan_run(
@@ -96,6 +115,7 @@ def plan_run(
         config=request.config or "-".join(variant) or "default",
         time=datetime.now(UTC),
         partial=selection.partial,
+        picked=selection.picked,
         planned=len(selection.cases),
         shard=shard,
         tools=route.versions(toolchain),

@@ -33,6 +33,8 @@ class RunRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     timings: str | None = None  # The snapshot by which shards are balanced.
     keep_passing: bool = False
     benchmark: bool = False
+    pick: str | None = None  # A time or a share; see `triage.picking`.
+    picked: tuple[str, ...] = ()  # What that came to, so that a resumed run has the same cases.
     shown_as: str = ""  # The command that repeats it, when that is not `triage run`.
 
     def path(self, name: str) -> Path:
@@ -65,6 +67,7 @@ class RunRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
         valued = {
             "--tests-file": portable(self.tests_file),
             "--skip-file": portable(self.skip_file),
+            "--pick": self.pick,
             "--suite": self.suite,
             "--config": self.config,
             "--iree": toolchain(self.iree),

@@ -13,7 +13,7 @@ from runner.errors import InputError
 from runner.routes import find_route
 from runner.sources.expand import expand_source
 from runner.sources.local import case_names, has_usual_name
-from runner.sources.name_lists import read_name_list
+from runner.sources.name_lists import picked_suite, read_name_list
 from runner.sources.suite import anchored, matches, read_suite, suite_cases
 from runner.sources.suite_schema import Config, SuiteFile
 from runner.sources.syntax import is_local, without_secrets
@@ -30,6 +30,7 @@ class Selection(NamedTuple):
     config: Config
     targets: dict[str, Target]
     partial: bool
+    picked: bool = False
 
 
 def select(request: RunRequest, observer: Observer) -> Selection:
@@ -46,7 +47,10 @@ def select(request: RunRequest, observer: Observer) -> Selection:
         cases, name = _plain_cases(request, observer), _suite_name(request)
     _check_names(cases)
     config = config.overridden_by(anchored(request.overrides, Path(request.base)))
-    if request.tests_file:
+    picked_from = request.tests_file and picked_suite(request.path(request.tests_file))
+    if picked_from:
+        name = picked_from
+    elif request.tests_file:
         # A list defines a suite of its own, as nightly jobs use one list each.
         name += f"+{Path(request.tests_file).stem}"
     listed = _apply_lists(cases, request)
@@ -56,7 +60,8 @@ def select(request: RunRequest, observer: Observer) -> Selection:
         if id(case.options) not in shared:
             shared[id(case.options)] = config.then(case.options)
     chosen = [replace(case, options=shared[id(case.options)]) for case in chosen]
-    return Selection(request.suite or name, chosen, config, suite.target, bool(request.keywords))
+    partial, picked = bool(request.keywords or picked_from), bool(picked_from)
+    return Selection(request.suite or name, chosen, config, suite.target, partial, picked)
 
 
 def _is_suite_file(source: str) -> bool:

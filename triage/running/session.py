@@ -63,7 +63,8 @@ def execute(
         workspace.ensure_state()
         done = {result.case for result in writer.snapshot.iter_results()}
         cases = [case for case in plan.cases if case.name not in done]
-        schedule = Schedule(cases, _measured_costs(snapshots, plan), plan.settings.memory)
+        costs = _measured_costs(snapshots, plan)
+        schedule = Schedule(cases, costs, plan.settings.memory, plan.urgent, jobs)
         observer.began(writer.snapshot, {n: cost.seconds for n, cost in schedule.costs.items()})
         folder = writer.snapshot.folder / "cases"
         if cluster:
@@ -71,7 +72,7 @@ def execute(
                 f"triage-{uuid.uuid4().hex[:12]}", plan.spec, *plan.request.tools
             )
             remote = ClusterRun(cluster, invitation, plan.settings, schedule.costs, observer.tell)
-            results = remote.results(cases, folder)
+            results = remote.results(schedule.order, folder)
         else:
             route = find_route(plan.settings.route)
             if plan.settings.reaches("run") and (lack := route.lacking_device(plan.settings)):

@@ -52,6 +52,7 @@ class SnapshotInfo(Struct, frozen=True, kw_only=True):
     time: Annotated[datetime, msgspec.Meta(tz=True)]  # When the run began, not when imported.
     finished: bool = False
     partial: bool = False  # Only some of the suite was meant to run.
+    picked: bool = False  # It is partial because `triage pick` chose its cases.
     planned: int = 0  # How many cases were meant to run.
     tools: dict[str, str] = {}  # Versions: iree-compiler, iree-runtime, torch-mlir, onnx, ...
     compiler_commit: str = ""  # From `iree-compile --version`.

@@ -1,0 +1,55 @@
+"""Runs with a baseline, through the real compiler."""
+
+import pytest
+
+from tests.history.test_workflow import PULL_REQUEST, run_step
+from tests.runner import models
+from tests.runner.conftest import build  # noqa: F401
+from tests.support import failing, legalize_error, passing, write_snapshot
+from triage.snapshots import find_snapshot
+
+NEG = "(float[2] x) => (float[2] y) { y = Neg(x) }"
+BREAKS = """
+if case == 'was_fixed' or (case == 'hiccup' and not os.path.exists(here + '/once')):
+    open(here + '/once', 'w')
+    sys.exit('error: the pass gave up')
+"""
+
+
+@pytest.fixture
+def zoo(workspace):
+    """Two cases have failed before, `hiccup` more recently."""
+    names = ("a", "b", "hiccup", "was_fixed", "c")
+    for name in names:
+        models.save(workspace.root / f"zoo/{name}.onnx", NEG)
+    for day, broken in enumerate(("was_fixed", "hiccup", "")):
+        results = [failing(n, legalize_error("Neg")) if n == broken else passing(n) for n in names]
+        write_snapshot(workspace, f"night{day}", results, day=day, target="cpu")
+
+
+def test_fail_fast_stops_at_the_first_regression_that_repeats(workspace, triage, zoo, build):  # noqa: F811
+    arguments = ("run", "zoo", "--iree", build(BREAKS), "-j", "1", "--name", "pr")
+    stopped = triage(*arguments, "--pick", "80%", "--fail-fast", status=1)
+    assert "regressed: was_fixed passed, and now fails at compile: the pass gave up" in stopped.err
+    assert "regressed: hiccup" not in stopped.err and "since night2" in stopped.err
+    results = list(find_snapshot(workspace, "pr").iter_results())
+    assert [(r.case, r.flaky) for r in results] == [("hiccup", True), ("was_fixed", False)]
+    assert "not run" in triage("check", "--baseline", "previous", status=1).out
+
+    triage("run", "--resume")
+    finished = find_snapshot(workspace, "pr")
+    assert len(finished.results) == 4 and finished.info.finished and not finished.whole
+    assert "--pick 80%" in finished.info.command
+    assert "Check failed: 1 case" in triage("check", "--baseline", "previous", status=1).out
+
+
+def test_the_workflow_for_pull_requests(workspace, zoo, build, tmp_path):  # noqa: F811
+    summary = tmp_path / "summary.md"
+    variables = {"SUITE": "zoo", "BUDGET": "0.6s", "SNAPSHOT": "pr-1", "COMPILER": build(BREAKS)}
+    variables |= {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": summary}
+    steps = ("Pick", "Run", "Check", "Write the job summary")
+    statuses = [run_step(step, workspace.root, PULL_REQUEST, **variables) for step in steps]
+    assert statuses == [0, 0, 1, 0]
+    check, why = summary.read_text().split("<details>")
+    assert "- hiccup" in check and "not run" not in check
+    assert "stopped failing at compile in night2" in why

@@ -1,0 +1,1 @@
+"""Which cases are most likely to show a regression, for their cost."""
