@@ -39,6 +39,7 @@ from triage.importers import ImportOptions, import_paths
 from triage.importers.log_text import evidence_of
 from triage.investigate.reduce.ir.generic_form import UnreadableIrError, parse_generic
 from triage.issue_map import edits
+from triage.issue_map.muting import parse_until
 from triage.text import markdown
 from triage.tui.mlir import highlighted, position_in
 from triage.workspace import Workspace
@@ -262,5 +263,8 @@ TARGETS = {
         lambda: ['--function=double\n--input="2xi32=1 2"\n# Both.\n--expected_output=2xi32=[2,4]'],
     ),
     "filter": Target(typed_filter, lambda: strings("*/*.py", r"^-?(?:stage|op|is|owner|case):\w")),
+    "mute-until": Target(
+        lambda text: parse_until([text], ()), lambda: ["2999-01-31, 2 weeks growth"]
+    ),
     "command": Target(command, lambda: ["cd ${CASE} && a --b='c d' \"e\" '$(printf '\\377')'"]),
 }

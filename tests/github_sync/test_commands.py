@@ -131,3 +131,21 @@ def test_the_job_summary_stays_within_its_limit(tmp_path):
 def test_offline_use_imports_no_pygithub():
     code = "import sys, triage.github.known, triage.github.service; print('github' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_filter_files_each_unfiled_bucket_and_one_undo_unlinks_them(team, hub, triage):
+    team.night([*broken("Expand", "a"), *broken("Resize", "b"), *broken("Pad", "c")])
+    mine = f'owners = ["{team.client().login}"]\n'
+    team.configure(
+        "".join(
+            f'[[bucket]]\nid = "{op}"\nmatch.op = "{op}"\n{mine}' for op in ("Expand", "Resize")
+        )
+        + f'[[bucket]]\nid = "Pad"\nmatch.op = "Pad"\n{mine}issues = ["a/b#1"]\n'
+    )
+    before = team.workspace.issue_map.read_text()
+    alone = {"TRIAGE_USER": "", "GIT_CONFIG_GLOBAL": "/dev/null"}  # So `me` is the token's.
+    done = triage("file", "owner:me", "stage:compile", "--repo", REPO, "--apply", env=alone)
+    assert "Passing over 1 bucket" in done.err and len(hub.issues()) == 2
+    assert [bool(b.managed) for b in issue_map.load(team.workspace).buckets] == [True, True, False]
+    assert "2 issues" in issue_map.undo(team.workspace)
+    assert team.workspace.issue_map.read_text() == before

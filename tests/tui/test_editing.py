@@ -1,5 +1,6 @@
 from tests.core.samples import CRASH, GRU, LSTM, RESIZE, RESULTS, buckets_in
 from tests.core.test_suggest import NEW, OLD
+from tests.overview.runs import write_runs
 from tests.support import failing, write_snapshot
 from tests.tui.user import WIDE, opened
 from triage import issue_map
@@ -125,3 +126,28 @@ async def test_follows_the_map_on_disk_and_outlives_a_broken_one(workspace):
         workspace.issue_map.unlink()
         await user.sees("4 buckets")
         assert "last good map" not in user.screen
+
+
+async def test_the_inbox_is_emptied_from_the_keyboard(workspace, monkeypatch):
+    monkeypatch.setenv("TRIAGE_USER", "grace")
+    async with opened(workspace) as user:
+        await user.press("2", "G", "P", ["high"], "enter")
+        await user.sees("Inbox (4)", "▾ high priority 1 bucket", " age ")
+        await user.press("g", "j", "a", ["me"], "enter", "j", "j", "a", ["grac"], "enter")
+        await user.sees("did you mean 'grace'?")
+        await user.press("enter", "/", ["owner:me"], "enter")
+        await user.sees("1 of 4 buckets")
+        await user.press("escape", "*", "W", ["soon"], "enter")
+        await user.sees("can't mute until 'soon'")
+        await user.press("ctrl+u", ["growth"], "enter")
+        await user.sees("Nothing needs attention.")
+    decided = issue_map.load(workspace).buckets
+    assert sorted(login for bucket in decided for login in bucket.owners) == ["grac", "grace"]
+    assert sorted(b.muted_until.grows_past["zoo/default"] for b in decided) == [1, 1, 2, 6]
+
+
+async def test_an_outage_is_not_in_the_inbox(workspace):
+    write_runs(workspace, "cpu", "E.....", "EDDDDD")
+    async with opened(workspace, None) as user:
+        await user.press("2")
+        await user.sees("Inbox (1)", "without 5 of an outage")

@@ -71,6 +71,13 @@ def place_of(board: Board, failure: Failure, blocker: Blocker) -> Placement:
     return board.sorter.place(Failure(result, signature))
 
 
+def prospects(board: Board) -> dict[str, bool]:
+    """By case, whether fixing its bucket alone lets it through. Absent if that was not shown."""
+    ranks = rank_buckets(board)
+    behind = {c for r in ranks for c in r.blocks if board.bucket_of[c].id != r.bucket}
+    return dict.fromkeys(behind, False) | {case: True for rank in ranks for case in rank.only}
+
+
 def unblocked_by(board: Board) -> dict[str, int]:
     """By bucket id, how many models its fix alone would let through."""
     return {rank.bucket: len(rank.only) for rank in rank_buckets(board)}

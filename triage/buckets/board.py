@@ -1,9 +1,10 @@
 """One snapshot as a triager sees it: its failures, in the buckets that the map gives them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -68,7 +69,7 @@ class Board:
 
     @cached_property
     def buckets(self) -> list[Bucket]:
-        return regroup(self.failures.values(), self.issue_map)
+        return regroup(self.failures.values(), self.issue_map, self.snapshot)
 
     @cached_property
     def known(self) -> list[Bucket]:
@@ -117,7 +118,14 @@ class Board:
 def joined_buckets(boards: Sequence[Board]) -> list[Bucket]:
     """Those of several runs as one list. A case is in a bucket once for each run that has it."""
     failures = (failure for board in boards for failure in board.failures.values())
-    return regroup(failures, boards[0].issue_map) if boards else []
+    joined = regroup(failures, boards[0].issue_map) if boards else []
+    return [b.as_of(filter(itemgetter(1), counts_in(boards, b))) for b in joined]
+
+
+def counts_in(boards: Sequence[Board], bucket: Bucket) -> Iterator[tuple[Snapshot, int]]:
+    """Each run, with how many of the bucket's failures it has."""
+    for board in boards:
+        yield board.snapshot, next((b.count for b in board.buckets if b.id == bucket.id), 0)
 
 
 def describe_run(snapshot: Snapshot) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -17,6 +17,9 @@ from triage.findings.causes import Cause
 from triage.findings.lookup import Known
 from triage.findings.records import Causes
 from triage.issue_map import IssueRef
+from triage.issue_map.muting import MuteEnd
+from triage.issue_map.schema import Priority
+from triage.snapshots import Snapshot
 
 T = TypeVar("T")
 
@@ -137,6 +140,16 @@ class Bucket:
     aliases: tuple[str, ...] = ()  # The ids of the buckets that were merged into it.
     by_cause: bool = False  # Other failures with its signature have left for their causes.
     dismissed: int = 0  # The id of the last comment on its managed issue that needs no reply.
+    priority: Priority = "normal"
+    muted_until: MuteEnd | None = None
+    mute_ended: str = ""  # What ended it, until someone mutes or unmutes it again.
+
+    def as_of(self, runs: Iterable[tuple[Snapshot, int]]) -> "Bucket":
+        """With its mute ended or not by these runs, each given with its count of the failures."""
+        if not self.muted_until:
+            return self
+        ended = self.muted_until.reached(runs)
+        return replace(self, muted=not ended, mute_ended=ended)
 
     @property
     def short_id(self) -> str:

@@ -83,7 +83,9 @@ def bucket_fields(bucket: Bucket) -> list[tuple[str, str]]:
         *finding_fields(bucket.failures),
         ("advice", bucket.advice),
         ("caution", WEAK_MEANING if bucket.weak else ""),
-        ("muted", "yes" if bucket.muted else ""),
+        ("priority", bucket.priority * (bucket.priority != "normal")),
+        ("muted", str(bucket.muted_until or "yes") if bucket.muted else ""),
+        ("mute ended", bucket.mute_ended),
         ("includes", some(list(bucket.aliases))),
     ]
 
@@ -156,6 +158,9 @@ def bucket_json(bucket: Bucket) -> dict[str, object]:
         "weak": bucket.weak,
         "mixed": bucket.mixed,
         "muted": bucket.muted,
+        "muted_until": bucket.muted_until,
+        "mute_ended": bucket.mute_ended or None,
+        "priority": bucket.priority,
         "note": bucket.note,
         "advice": bucket.advice,
         "cause": bucket.cause and cause_json(bucket.cause),

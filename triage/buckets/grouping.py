@@ -12,6 +12,7 @@ from triage.buckets.bucket import Bucket, Failure
 from triage.buckets.sorter import Placement, Sorter
 from triage.buckets.words import bucket_lines, near_names, other_names, words_of
 from triage.issue_map import Decisions, IssueMap
+from triage.snapshots import Snapshot
 
 _EXACT_TESTS = 4  # Those of `find_bucket` that take a whole id or title.
 
@@ -30,8 +31,10 @@ def group(results: Iterable[Result], issue_map: IssueMap) -> list[Bucket]:
     return regroup(classify_all(results), issue_map)
 
 
-def regroup(failures: Iterable[Failure], issue_map: IssueMap) -> list[Bucket]:
-    """`group`, for failures that are classified already."""
+def regroup(
+    failures: Iterable[Failure], issue_map: IssueMap, run: Snapshot | None = None
+) -> list[Bucket]:
+    """`group`, for failures that are classified already. Their `run` may end a mute."""
     sorter = Sorter(issue_map)
     members: dict[str, list[Failure]] = defaultdict(list)
     titles: dict[str, str] = {}
@@ -49,7 +52,9 @@ def regroup(failures: Iterable[Failure], issue_map: IssueMap) -> list[Bucket]:
                 left.add(issue_map.entry_for(failure.signature.id))
         members[placement.bucket_id].append(failure)
     buckets = (
-        _bucket(issue_map.decisions(name), titles[name], members[name], name in left)
+        _bucket(issue_map.decisions(name), titles[name], members[name], name in left).as_of(
+            [(run, len(members[name]))] if run else ()
+        )
         for name in members
     )
     return sorted(buckets, key=lambda bucket: (-bucket.count, bucket.title, bucket.id))
@@ -58,7 +63,9 @@ def regroup(failures: Iterable[Failure], issue_map: IssueMap) -> list[Bucket]:
 def dormant(buckets: Iterable[Bucket], issue_map: IssueMap) -> list[Bucket]:
     """The map's buckets that are not among `buckets`. They have no failures."""
     live = {bucket.id for bucket in buckets}
-    return [_bucket(d, d.title or d.id, []) for d in issue_map.buckets if d.id not in live]
+    return [
+        _bucket(d, d.title or d.id, []).as_of(()) for d in issue_map.buckets if d.id not in live
+    ]
 
 
 def find_bucket(buckets: Sequence[Bucket], text: str) -> Bucket:
@@ -124,5 +131,7 @@ def _bucket(
         chosen_layer=decisions.layer,
         aliases=decisions.entries[1:],
         by_cause=by_cause,
+        priority=decisions.priority,
+        muted_until=decisions.muted_until,
         dismissed=decisions.dismissed,
     )

@@ -22,6 +22,7 @@ OWN_FLAGS = (*_MARKS, *filter(None, get_args(Certainty)))
 _BUCKET_FIELDS: dict[str, Callable[[Bucket], Iterable[str]]] = {
     "layer": lambda b: [b.layer],
     "owner": lambda b: b.owners,
+    "priority": lambda b: [b.priority],
     "issue": lambda b: [name for r in b.issues for name in (str(r), str(r.number), r.repo)],
     "is": lambda b: [*(mark for mark in _MARKS if getattr(b, mark)), *filter(None, [b.certainty])],
 }
@@ -30,7 +31,7 @@ _RESULT_FIELDS: dict[str, Callable[[Result], str]] = {
     "case": lambda r: r.case,
     "status": lambda r: r.status,
 }
-FIELDS = ("stage", "layer", "op", "owner", "issue", "is", "case", "status", "cause")
+FIELDS = ("stage", "layer", "op", "owner", "issue", "is", "case", "status", "cause", "priority")
 _MOST_COMPLETIONS = 50
 
 _TERM = re.compile(
@@ -58,6 +59,11 @@ def parse_query(text: str) -> list[Term]:
         if any(values):
             terms.append(Term(field, tuple(filter(None, values)), bool(found["negated"])))
     return terms
+
+
+def is_filter(text: str) -> bool:
+    """Whether it has a `FIELD:VALUE`, which no name of a bucket does."""
+    return any(term.field in FIELDS for term in parse_query(text))
 
 
 def asks_for_muted(terms: Iterable[Term]) -> bool:

@@ -17,7 +17,7 @@ from triage.buckets.blocker_ranking import unblocked_by
 from triage.buckets.board import Board, describe_run, snapshot_state
 from triage.buckets.lookup import Lookup
 from triage.buckets.proofs import CERTAINTY_MEANINGS
-from triage.buckets.query import FIELDS, Selector, Term, asks_for_inbox, asks_for_muted, parse_query
+from triage.buckets.query import FIELDS, Term, asks_for_inbox, asks_for_muted, parse_query
 from triage.buckets.rule_report import report_rules
 from triage.cli.common import (
     JsonOption,
@@ -29,9 +29,10 @@ from triage.cli.common import (
     tell_of_other_runs,
     workspace_of,
 )
+from triage.cli.filters import current_runs, select
 from triage.cli.preview import DryRunOption, YesOption, go_ahead
 from triage.cli.terminal import TextColumn, echo, print_table, terminal_width, wrap
-from triage.inbox import read_inbox
+from triage.inbox import run_inbox
 from triage.snapshots import find_snapshot, landing_run, list_snapshots
 from triage.snapshots.catalog import snapshot_folder
 from triage.snapshots.funnel import funnel
@@ -196,7 +197,7 @@ def buckets(
         typer.Argument(
             metavar="FILTER",
             help="Words of a title or a case name; FACET=VALUE; or stage:, layer:, op:, case:, "
-            "owner:, issue:, cause: or is: with a value. A leading ! negates one.",
+            "owner:, issue:, cause:, priority: or is: with a value. A leading ! negates one.",
         ),
     ] = None,
     stage: StageOption = None,
@@ -204,7 +205,7 @@ def buckets(
         str | None, typer.Option("--layer", metavar="LAYER", help="Only this layer.")
     ] = None,
     owner: Annotated[
-        str | None, typer.Option(metavar="LOGIN", help="Only this owner's, or `none`.")
+        str | None, typer.Option(metavar="LOGIN", help="Only this owner's; or `me`, or `none`.")
     ] = None,
     sort: Annotated[
         str,
@@ -230,9 +231,10 @@ def buckets(
         "owner": (owner,) if owner else (),
     }
     terms += [Term(field, values) for field, values in options.items() if values]
-    board = Board.open(workspace_of(context), snapshot)
-    flags = read_inbox(workspace_of(context), board)[1] if asks_for_inbox(terms) else None
-    found = [bucket for bucket, _ in Selector(board.buckets, flags=flags).select(terms)]
+    lookup = Lookup(workspace_of(context), snapshot, latest=True)
+    board = lookup.require_board()
+    items = run_inbox(lookup.workspace, board) if asks_for_inbox(terms) else []
+    found = select(lookup, board.buckets, terms, {item.bucket.id: item.reasons for item in items})
     unblocks = unblocked_by(board)
     if one_of(sort, ("count", "unblocks"), "order") == "unblocks":
         if board.failures and not unblocks:
@@ -255,7 +257,7 @@ def buckets(
 
 def _warn_of_rules(lookup: Lookup) -> None:
     """A rule that is idle in one run, or in part of one, may be needed by the rest of the night."""
-    runs = lookup.night or [lookup.require_board()]
+    runs = current_runs(lookup)
     reports = (r for r in report_rules(*runs) if r.matches or runs[0].snapshot.whole)
     if troubled := [f"{report.bucket} {report.problem}" for report in reports if report.problem]:
         tell(one_line(f"warning: rule {some(troubled, 3)}; see `triage rules`"))

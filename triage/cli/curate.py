@@ -8,10 +8,11 @@ import typer
 from runner.errors import InputError
 from triage import issue_map
 from triage.buckets import Bucket
-from triage.buckets.board import Board
+from triage.buckets.board import Board, counts_in
 from triage.buckets.describe import merge_cautions
 from triage.buckets.facets import short_name
 from triage.buckets.lookup import Lookup
+from triage.buckets.query import is_filter
 from triage.buckets.rule_report import report_rules
 from triage.buckets.splitting import split_bucket, ways_to_split
 from triage.cli import completion
@@ -23,11 +24,13 @@ from triage.cli.common import (
     tell,
     workspace_of,
 )
+from triage.cli.filters import FILTER_HELP, BucketOrFilter, choose, current_runs, split_arguments
 from triage.cli.preview import DryRunOption, YesOption, preview_and_save
 from triage.cli.terminal import TextColumn, echo, print_table
 from triage.github.known import known_issues
 from triage.github.replies import dismiss_reply
 from triage.issue_map import Edit, edits, journal
+from triage.issue_map.muting import UNTIL_FORMS, parse_until
 from triage.text import one_line, plural
 
 app = typer.Typer()
@@ -38,6 +41,14 @@ BucketsArgument = Annotated[
     typer.Argument(
         metavar="BUCKET",
         help="Ids, short ids, or words of titles.",
+        autocompletion=completion.buckets,
+    ),
+]
+BucketsOrFilter = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="BUCKET",
+        help=f"Ids, short ids, or words of titles. {FILTER_HELP}",
         autocompletion=completion.buckets,
     ),
 ]
@@ -160,7 +171,7 @@ def _ways(board: Board, bucket: Bucket) -> str:
 @app.command()
 def note(
     context: typer.Context,
-    bucket: BucketArgument,
+    bucket: BucketOrFilter,
     words: Annotated[
         list[str] | None, typer.Argument(metavar="TEXT", help="The note; '' removes it.")
     ] = None,
@@ -169,6 +180,10 @@ def note(
         str | None,
         typer.Option("--layer", metavar="LAYER", help="Whose problem it is; '' to unset."),
     ] = None,
+    priority: Annotated[
+        str | None,
+        typer.Option(metavar="high|normal|low", help="Its place in the inbox. Low needs no issue."),
+    ] = None,
     dismiss: Annotated[
         bool, typer.Option("--dismiss", help="The last comment on its issue needs no reply.")
     ] = False,
@@ -176,56 +191,82 @@ def note(
     yes: YesOption = False,
     snapshot: SnapshotOption = None,
 ) -> None:
-    """Write a bucket's note, correct its title or layer, or dismiss a comment on its issue.
+    """Write a bucket's note, set its priority, title or layer, or dismiss a comment on its issue.
 
     Example: triage note onnx.Resize 'Needs an antialias path too.'
     """
-    if not (words or title or layer is not None or dismiss):
-        raise InputError("give the note's text, --title, --layer or --dismiss")
+    if not (words or title or layer is not None or priority is not None or dismiss):
+        raise InputError("give the note's text, --title, --layer, --priority or --dismiss")
     lookup = Lookup(workspace_of(context), snapshot)
-    found = lookup.bucket(bucket)
+    names, words = split_arguments(bucket, words or ()) if is_filter(bucket) else ([bucket], words)
+    chosen = choose(lookup, names)
+    found, *others = chosen.buckets
+    if others and (words or title or dismiss):
+        raise InputError(f"{len(others) + 1:,} buckets fit; only --priority and --layer take many")
     steps = [edits.set_note(found, " ".join(words))] if words else []
     steps += [edits.set_title(found, title)] if title else []
-    steps += [edits.set_layer(found, layer)] if layer is not None else []
+    for setter, value in ((edits.set_layer, layer), (edits.set_priority, priority)):
+        if value is not None:
+            steps.append(chosen.edit([setter(one, value) for one in chosen.buckets]))
     steps += [dismiss_reply(found, known_issues(lookup.workspace))] if dismiss else []
     remarks = [f"The note was: {found.note}"] if words and found.note else []
-    # Nothing moves or disappears, so there is nothing to confirm.
-    preview_and_save(
-        lookup.workspace, lookup.board, Edit.of(steps), dry_run=dry_run, yes=True, remarks=remarks
-    )
-
-
-@app.command()
-def mute(
-    context: typer.Context,
-    names: BucketsArgument,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Added to the note.")] = "",
-    dry_run: DryRunOption = False,
-    yes: YesOption = False,
-    snapshot: SnapshotOption = None,
-) -> None:
-    """Leave buckets out of the day's lists. Their failures still count in every total.
-
-    Example: triage mute onnx.Adagrad --reason 'Training ops are out of scope.'
-    """
-    lookup = Lookup(workspace_of(context), snapshot)
-    found = [lookup.bucket(name) for name in names]
-    steps = [edits.set_muted(bucket, True) for bucket in found]
-    steps += [edits.set_note(b, f"{b.note}\n{reason}") for b in found if reason not in b.note]
-    remarks = [f"Mutes {plural(b.count, 'failure')}: {one_line(b.title)}" for b in found]
+    chosen.show()
+    yes = yes or not others  # Nothing moves or disappears, so one bucket needs no confirming.
     preview_and_save(
         lookup.workspace, lookup.board, Edit.of(steps), dry_run=dry_run, yes=yes, remarks=remarks
     )
 
 
 @app.command()
-def unmute(context: typer.Context, names: BucketsArgument, snapshot: SnapshotOption = None) -> None:
-    """List muted buckets again.
+def mute(
+    context: typer.Context,
+    names: BucketsOrFilter,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Added to the note.")] = "",
+    until: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WHEN", help=f"{UNTIL_FORMS.capitalize()}. Repeatable."),
+    ] = None,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
+    snapshot: SnapshotOption = None,
+) -> None:
+    """Leave buckets out of the day's lists. Their failures still count in every total.
+
+    Examples:
+      triage mute onnx.Adagrad --reason 'Training ops are out of scope.'
+      triage mute layer:torch-mlir owner:none --until release --until growth
+    """
+    lookup = Lookup(workspace_of(context), snapshot)
+    chosen = choose(lookup, names)
+    # A mute holds for every run, whichever one the buckets were looked up in.
+    tonight = Lookup(lookup.workspace) if snapshot else lookup
+    found, runs = chosen.buckets, current_runs(tonight) if until and tonight.board else []
+    ends = [parse_until(until or (), list(counts_in(runs, bucket))) for bucket in found]
+    if until and not all(ends):
+        raise InputError(f"--until needs {UNTIL_FORMS}")
+    muting = chosen.edit(
+        [edits.set_muted(b, True, end) for b, end in zip(found, ends, strict=True)]
+    )
+    notes = [edits.set_note(b, f"{b.note}\n{reason}") for b in found if reason not in b.note]
+    edit = Edit.of([muting, Edit.each(notes)], muting.description)
+    remarks = [
+        one_line(f"Mutes {plural(b.count, 'failure')}{f' {end}' if end else ''}: {b.title}")
+        for b, end in zip(found, ends, strict=True)
+    ]
+    preview_and_save(
+        lookup.workspace, lookup.board, edit, dry_run=dry_run, yes=yes, remarks=remarks
+    )
+
+
+@app.command()
+def unmute(context: typer.Context, names: BucketsOrFilter, snapshot: SnapshotOption = None) -> None:
+    """List muted buckets again, or take note that a mute has ended.
 
     Example: triage unmute onnx.Adagrad
     """
     lookup = Lookup(workspace_of(context), snapshot)
-    edit = Edit.of([edits.set_muted(lookup.bucket(name), False) for name in names])
+    chosen = choose(lookup, names, muted=True)
+    edit = chosen.edit([edits.set_muted(bucket, False) for bucket in chosen.buckets])
     preview_and_save(lookup.workspace, None, edit, dry_run=False, yes=True)
 
 
@@ -238,7 +279,7 @@ def rules(
     Example: triage rules --snapshot nightly-1225
     """
     lookup = Lookup(workspace_of(context), snapshot)
-    reports = report_rules(*(lookup.night or [lookup.require_board()]))
+    reports = report_rules(*current_runs(lookup))
     if as_json:
         print_json(reports)
         return

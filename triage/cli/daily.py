@@ -6,12 +6,15 @@ import typer
 
 from triage.buckets import describe
 from triage.buckets.board import joined_buckets
+from triage.buckets.loads import loads
 from triage.buckets.lookup import Lookup
+from triage.buckets.query import parse_query
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
+from triage.cli.filters import select
 from triage.cli.lab import JobsOption, ModelsOption, find_failures, open_board, open_lab
 from triage.cli.terminal import TextColumn, echo, print_table, terminal_width
-from triage.snapshots import list_snapshots, night_of
-from triage.text import one_line, one_of
+from triage.inbox import REASONS, InboxItem, read_inbox
+from triage.text import one_line, one_of, plural
 
 app = typer.Typer()
 
@@ -23,61 +26,89 @@ def inbox(
         list[str] | None,
         typer.Argument(
             metavar="REASON",
-            help="Only these: new, came-back, needs-reply, closed-but-failing, open-but-passing, "
-            "unowned, unfiled, fix-merged.",
+            help=f"Only these: {', '.join(REASONS)}, outage. Or a filter, such as owner:me.",
         ),
     ] = None,
     snapshot: SnapshotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the buckets that need attention, most urgent first. It contacts nothing.
+    """List the buckets that need attention, most urgent first.
 
-    Example: triage inbox new came-back
+    Examples:
+      triage inbox new came-back
+      triage inbox owner:me
     """
-    from triage import inbox as core
-
-    wanted = {one_of(typed, core.REASONS, "reason") for typed in only or core.REASONS}
-    workspace = workspace_of(context)
-    if snapshot is None and night_of(list_snapshots(workspace))[1:]:
-        from triage.overview.night import Night
-
-        items, place = core.night_inbox(workspace, Night.open(workspace)), "this night"
-    else:
-        board = Lookup(workspace, snapshot).require_board()
-        items, place = core.run_inbox(workspace, board), board.snapshot.id
-    found = [item for item in items if not wanted.isdisjoint(item.reasons)]
+    filters = [word for word in only or () if any(term.field for term in parse_query(word))]
+    words = (word for word in only or () if word not in filters)
+    wanted = {one_of(word, (*REASONS, "outage"), "reason") for word in words}
+    lookup = Lookup(workspace_of(context), snapshot)
+    items = read_inbox(lookup)
+    flags = {item.bucket.id: item.reasons for item in items}
+    fitting = select(lookup, [i.bucket for i in items], parse_query(" ".join(filters)), flags)
+    kept = {bucket.id for bucket in fitting}
+    found = [
+        item
+        for item in items
+        if item.bucket.id in kept and (not wanted or wanted & {*item.reasons, item.heading})
+    ]
     if as_json:
-        print_json(
+        print_json(list(map(_item_json, found)))
+        return
+    _print_inbox([item for item in found if item.heading != "outage" or "outage" in wanted])
+    if not any(item.needs_someone or wanted for item in found):
+        place = "this night" if lookup.night else one_line(lookup.require_board().snapshot.id)
+        tell(f"Nothing in {place} " + (f"fits {' '.join(only)}." if only else "needs attention."))
+    if left_out := sum(item.bucket.count - item.own for item in found):
+        hint = "; `triage inbox outage` lists the buckets that have no others"
+        alone = "outage" not in wanted and any(item.heading == "outage" for item in found)
+        tell(f"Not counted: {plural(left_out, 'failure')} of an outage{hint * alone}.")
+
+
+def _item_json(item: InboxItem) -> dict[str, object]:
+    return describe.bucket_json(item.bucket) | {
+        "count": item.own,
+        "in_outage": item.bucket.count - item.own,
+        "only_in_outage": item.in_outage,
+        "reasons": item.reasons,
+        "needs_someone": item.needs_someone,
+        "change": item.change,
+        "since": item.since,
+        "age_days": item.age,
+        "unblocks": item.unblocks,
+        "may_unblock": item.may_unblock,
+    }
+
+
+def _print_inbox(items: list[InboxItem]) -> None:
+    short = terminal_width() is not None
+    investigated = any(item.is_examined for item in items)
+    print_table(
+        [
+            TextColumn("n", right=True),
+            TextColumn("unblocks", right=True),
+            TextColumn("age", right=True),
+            TextColumn("priority"),
+            TextColumn("why", least=12),
+            TextColumn("cause"),
+            TextColumn("id"),
+            TextColumn("bucket", least=30),
+        ],
+        (
             [
-                describe.bucket_json(bucket)
-                | {"reasons": reasons, "change": change, "only_in_outage": in_outage}
-                for bucket, reasons, change, in_outage in found
+                f"!{item.bucket.count}" if item.in_outage else item.own,
+                item.unblocks_text * investigated,
+                item.age_text,
+                item.bucket.priority * (item.bucket.priority != "normal"),
+                ", ".join(
+                    dict.fromkeys([*[item.heading] * (not item.needs_someone), *item.reasons])
+                ),
+                item.bucket.certainty,
+                item.bucket.short_id if short else item.bucket.id,
+                describe.marked_title(item.bucket),
             ]
-        )
-    elif found:
-        short = terminal_width() is not None
-        print_table(
-            [
-                TextColumn("n", right=True),
-                TextColumn("why"),
-                TextColumn("cause"),
-                TextColumn("id"),
-                TextColumn("bucket", least=30),
-            ],
-            (
-                [
-                    b.count,
-                    ", ".join([*["outage"] * in_outage, *reasons]),
-                    b.certainty,
-                    b.short_id if short else b.id,
-                    describe.marked_title(b),
-                ]
-                for b, reasons, _, in_outage in found
-            ),
-        )
-    else:
-        state = f"is {' or '.join(sorted(wanted))}" if only else "needs attention"
-        tell(f"Nothing in {one_line(place)} {state}.")
+            for item in items
+        ),
+    )
 
 
 @app.command()
@@ -88,8 +119,6 @@ def owners(
 
     Example: triage owners
     """
-    from triage.inbox import loads
-
     lookup = Lookup(workspace_of(context), snapshot)
     found = loads(joined_buckets(lookup.night) or lookup.require_board().buckets)
     if as_json:

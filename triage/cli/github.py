@@ -13,7 +13,6 @@ from triage import issue_map
 from triage.buckets import Bucket
 from triage.buckets.lookup import Lookup
 from triage.cli.common import (
-    BucketArgument,
     JsonOption,
     SnapshotOption,
     print_json,
@@ -21,11 +20,14 @@ from triage.cli.common import (
     tell,
     workspace_of,
 )
+from triage.cli.filters import BucketOrFilter, ChosenBuckets, choose
+from triage.cli.preview import YesOption, go_ahead
 from triage.cli.terminal import at_a_terminal, echo
-from triage.issue_map import IssueRef, edits
+from triage.inbox import read_inbox
+from triage.issue_map import IssueRef, edits, journal
 from triage.issue_map.names import parse_repo
 from triage.snapshots import Snapshot, latest_whole, list_snapshots
-from triage.text import one_line
+from triage.text import one_line, plural
 from triage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -97,7 +99,10 @@ def track(
 @app.command()
 def file(
     context: typer.Context,
-    bucket: BucketArgument,
+    bucket: BucketOrFilter,
+    terms: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILTER]...", help="More of the filter.")
+    ] = None,
     apply: ApplyOption = False,
     repo: Annotated[
         str | None, typer.Option(metavar="OWNER/REPO", help="Where, if not by the routes.")
@@ -120,31 +125,46 @@ def file(
     logs_url: LogsOption = "",
     snapshot: SnapshotOption = None,
     as_json: JsonOption = False,
+    yes: YesOption = False,
 ) -> None:
     """Draft a bucket's issue and list likely duplicates. With --apply, file and link it.
 
-    Example: triage file onnx.Resize --repo llvm/torch-mlir --apply
+    Examples:
+      triage file onnx.Resize --repo llvm/torch-mlir --apply
+      triage file layer:torch-mlir owner:me --skip-duplicates
     """
     from triage.github import revising, service
     from triage.github.reproducing import read_reproducer
 
     workspace = workspace_of(context)
-    run, found = _failing_bucket(workspace, snapshot, bucket)
+    lookup = Lookup(workspace, snapshot)
+    chosen = _unfiled(lookup, choose(lookup, [bucket, *(terms or ())]), bool(terms))
+    if chosen.buckets[1:] and (title or reproducer):
+        raise InputError(
+            f"--title and --reproducer are for one bucket; {len(chosen.buckets):,} fit"
+        )
+    failing = [_failing_bucket(lookup, snapshot, found) for found in chosen.buckets]
     small = read_reproducer(reproducer) if reproducer else None
     client = _client() if apply else service.connect(tell)
-    plan = service.plan_filing(
-        workspace,
-        client,
-        run,
-        found,
-        repo=repo,
-        reproducer=small,
-        logs_url=logs_url,
-        title=title,
-        labels=label or (),
-    )
-    if apply and any(not filing.repo for filing in plan.filings):
-        raise InputError(plan.notes[0])
+    if chosen.filter and not as_json:
+        chosen.show()
+    plan = service.Plan(authors=lookup.issue_map.sync.authors)
+    for run, found in failing:
+        one = service.plan_filing(
+            workspace,
+            client,
+            run,
+            found,
+            repo=repo,
+            reproducer=small,
+            logs_url=logs_url,
+            title=title,
+            labels=label or (),
+        )
+        if apply and any(not filing.repo for filing in one.filings):
+            raise InputError(one.notes[0])
+        plan.filings += one.filings
+        plan.notes += [note for note in one.notes if note not in plan.notes]
     if client is None:
         plan.notes.append("there is no GitHub token, so duplicates were not looked for")
     if skip_duplicates:
@@ -155,7 +175,12 @@ def file(
         plan.filings = [f if f.existing else revising.edit(workspace, f) for f in plan.filings]
     if flaw := next((filing.flaw for filing in plan.filings if filing.flaw), None):
         raise InputError(flaw)
-    _finish(workspace, client if apply else None, plan, as_json, as_diff=False)
+    if not (chosen.filter and apply and plan.filings):
+        return _finish(workspace, client if apply else None, plan, as_json, as_diff=False)
+    issues = plural(len(plan.filings), "issue")
+    go_ahead(f"File {issues}?", dry_run=False, yes=yes or as_json, default=False)
+    with journal.as_one_step(f"link the {issues} filed for {chosen.filter}"):
+        return _finish(workspace, client, plan, as_json, as_diff=False)
 
 
 @app.command()
@@ -209,14 +234,24 @@ def sync(
     return _finish(workspace, client if apply else None, plan, as_json)
 
 
-def _failing_bucket(
-    workspace: Workspace, snapshot: str | None, text: str
-) -> tuple[Snapshot, Bucket]:
+def _unfiled(lookup: Lookup, chosen: ChosenBuckets, several_words: bool) -> ChosenBuckets:
+    """A filter files nothing that has an issue, or that only an outage has."""
+    if not chosen.filter:
+        if several_words:
+            raise InputError("give one bucket, or a filter; put quotes round the words of a title")
+        return chosen
+    outage = {item.bucket.id for item in read_inbox(lookup) if item.in_outage}
+    left = [b for b in chosen.buckets if not (b.issues or b.id in outage)]
+    if skipped := len(chosen.buckets) - len(left):
+        tell(f"Passing over {plural(skipped, 'bucket')} with an issue, or only in an outage.")
+    return chosen._replace(buckets=left)
+
+
+def _failing_bucket(lookup: Lookup, snapshot: str | None, found: Bucket) -> tuple[Snapshot, Bucket]:
     """It may be from another suite or configuration, but not one that has stopped failing."""
-    lookup = Lookup(workspace, snapshot)
-    board, bucket = lookup.last_failing(lookup.bucket(text))
+    board, bucket = lookup.last_failing(found)
     run = (board or lookup.require_board()).snapshot
-    newest = latest_whole(list_snapshots(workspace), run.info.suite, run.info.config)
+    newest = latest_whole(list_snapshots(lookup.workspace), run.info.suite, run.info.config)
     if not (snapshot or bucket.managed) and newest and newest.info.time > run.info.time:
         raise InputError(
             f"{bucket.id} has no failures in {newest.id!r}; --snapshot {run.id} files it anyway"

@@ -87,7 +87,7 @@ class Feed:
         """By id, largest first."""
         snapshot = snapshot or self.current
         if snapshot.id not in self._buckets:
-            found = regroup(failures_of(snapshot, self._findings), self._index.issue_map)
+            found = regroup(failures_of(snapshot, self._findings), self._index.issue_map, snapshot)
             self._buckets[snapshot.id] = {bucket.id: bucket for bucket in found}
         return self._buckets[snapshot.id]
 

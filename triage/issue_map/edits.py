@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, Protocol
 
+import msgspec
+
 from classifiers.signature import LAYERS
 from runner.errors import InputError
 from triage.issue_map.draft import Draft, Section
 from triage.issue_map.editing import Edit
 from triage.issue_map.model import IssueMap
+from triage.issue_map.muting import MuteEnd
 from triage.issue_map.names import IssueRef, distinct, parse_logins
+from triage.issue_map.schema import PRIORITIES
 from triage.snapshots import Snapshot
 from triage.text import one_of, some
 
@@ -89,8 +93,25 @@ def set_title(bucket: Named, title: str) -> Edit:
     return _setting(f"retitle {bucket.id}", bucket, "title", " ".join(title.split()))
 
 
-def set_muted(bucket: Named, muted: bool) -> Edit:
-    return _setting(f"{'mute' if muted else 'unmute'} {bucket.id}", bucket, "muted", muted)
+def set_muted(bucket: Named, muted: bool, until: MuteEnd | None = None) -> Edit:
+    def change(draft: Draft, issue_map: IssueMap) -> None:
+        old = issue_map.decisions(bucket.id)
+        if (old.muted, old.muted_until) != (muted, until):
+            section = _section(draft, issue_map, bucket)
+            section.set("muted", (muted and not until) or None)
+            section.set("muted_until", msgspec.to_builtins(until))
+
+    return Edit(f"{'mute' if muted else 'unmute'} {bucket.id} {until or ''}".strip(), change)
+
+
+def set_priority(bucket: Named, typed: str) -> Edit:
+    priority = one_of(typed or "normal", PRIORITIES, "priority")
+
+    def change(draft: Draft, issue_map: IssueMap) -> None:
+        if issue_map.decisions(bucket.id).priority != priority:
+            _set(draft, issue_map, bucket, "priority", priority * (priority != "normal"))
+
+    return Edit(f"give {bucket.id} {priority} priority", change)
 
 
 def set_layer(bucket: Named, typed: str) -> Edit:
@@ -181,7 +202,7 @@ def _setting(description: str, bucket: Named, key: str, value: object) -> Edit:
 def _set(draft: Draft, issue_map: IssueMap, bucket: Named, key: str, value: object) -> None:
     """Give a whole bucket one value, which the entries merged into it must not add to."""
     _section(draft, issue_map, bucket).set(key, value or None)
-    if key not in ("title", "muted"):
+    if key != "title":
         for merged in _sections(draft, issue_map.decisions(bucket.id).entries[1:]):
             merged.set(key, None)
 

@@ -4,6 +4,9 @@ import hashlib
 import logging
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import msgspec
@@ -55,9 +58,32 @@ class Journal(Struct):
     redo: list[UndoStep] = []
 
 
+class _Series(Struct):
+    description: str
+    digest: str = ""  # Of the map after its last edit.
+
+
+_series: ContextVar[_Series | None] = ContextVar("series", default=None)
+
+
+@contextmanager
+def as_one_step(description: str) -> Iterator[None]:
+    """Edits that must each be saved at once, and that one undo takes back."""
+    token = _series.set(_Series(description))
+    try:
+        yield
+    finally:
+        _series.reset(token)
+
+
 def record(workspace: Workspace, description: str, old: str, new: str) -> None:
     """Note an edit that was just written. The caller holds the map's lock."""
-    steps = [*_read(workspace).undo, UndoStep.back_from(new, old, description)]
+    steps, series = _read(workspace).undo, _series.get()
+    if series and steps and steps[-1].digest == series.digest == _digest(old):
+        old, description = steps.pop().take(old), series.description
+    if series:
+        series.digest = _digest(new)
+    steps.append(UndoStep.back_from(new, old, description))
     _write(workspace, Journal(undo=steps[-MAX_STEPS:]))
 
 

@@ -1,6 +1,7 @@
 """People's decisions, checked, with merges and renamed signatures resolved."""
 
 from collections.abc import Iterable
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from classifiers.signature import LAYERS, Layer
 from runner.errors import InputError
 from runner.files import read_text
 from runner.toml_schema import did_you_mean, parse_toml
+from triage.issue_map.muting import MuteEnd
 from triage.issue_map.names import IssueRef, distinct, parse_issues, written_logins
 from triage.issue_map.rules import Rule, compile_rule
-from triage.issue_map.schema import FORMAT_VERSION, Entry, MapFile
+from triage.issue_map.schema import FORMAT_VERSION, PRIORITIES, Entry, MapFile, Priority
 from triage.snapshots import SnapshotInfo
 from triage.text import one_of
 from triage.workspace import ISSUE_MAP, Workspace
@@ -31,7 +33,9 @@ class Decisions(Struct, frozen=True):
     issues: tuple[IssueRef, ...] = ()  # The managed one included.
     managed: IssueRef | None = None
     note: str = ""
-    muted: bool = False
+    muted: bool = False  # Even if its end has come, which depends on the run.
+    muted_until: MuteEnd | None = None
+    priority: Priority = "normal"
     layer: Layer | None = None
     claims: int = 0
     dismissed: int = 0
@@ -82,9 +86,8 @@ class IssueMap:
     def _decided(self) -> set[str]:
         decided = {*self.merged_into, *self.merged_into.values()}
         for entry in self.entries.values():
-            if any(
-                (entry.owners, entry.issues, entry.managed, entry.note, entry.muted, entry.layer)
-            ):
+            marks = entry.note, entry.muted, entry.muted_until, entry.priority, entry.layer
+            if any((entry.owners, entry.issues, entry.managed, *marks)):
                 decided.add(entry.id)
             if entry.split_from:
                 decided.add(self.entry_for(entry.split_from.strip()))
@@ -186,6 +189,10 @@ class IssueMap:
             issues = [*parse_issues(entry.issues), *([managed] if managed else [])]
             owners = written_logins(entry.owners)
             layer = one_of(entry.layer, LAYERS, "layer") if entry.layer else None
+            priority = one_of(entry.priority or "normal", PRIORITIES, "priority")
+            until = MuteEnd(end) if isinstance(end := entry.muted_until, date) else end
+            if until == MuteEnd():
+                raise InputError("muted_until needs a date, release_after or grows_past")
         except (InputError, ValueError) as error:
             raise InputError(f"{self._place(entry)}: {error}") from error
         return Decisions(
@@ -195,7 +202,9 @@ class IssueMap:
             issues=distinct(issues),
             managed=managed,
             note=entry.note.strip(),
-            muted=entry.muted,
+            muted=entry.muted or until is not None,
+            muted_until=until,
+            priority=priority,
             layer=layer,
             claims=entry.claims,
             dismissed=entry.dismissed,
@@ -212,6 +221,7 @@ def _join(target: Decisions, merged: Decisions) -> Decisions:
         managed=target.managed or merged.managed,
         note="\n".join(distinct(filter(None, (target.note, merged.note)))),
         layer=target.layer or merged.layer,
+        priority="high" if merged.priority == "high" else target.priority,
         claims=max(target.claims, merged.claims),
         dismissed=target.dismissed if target.managed else merged.dismissed,
         entries=target.entries + merged.entries,

@@ -1,13 +1,17 @@
 """The stored form of `issue_map.toml`."""
 
-from datetime import datetime
-from typing import Annotated
+from datetime import date, datetime
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct, field
 
 from triage.issue_map.github_schema import FilingRoute, SyncSettings, Tracker
+from triage.issue_map.muting import MuteEnd
 
 FORMAT_VERSION = 1
+
+Priority = Literal["high", "normal", "low"]
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 
 Scalar = str | int | float | bool
 
@@ -39,6 +43,8 @@ class Entry(Struct, frozen=True):
     managed: str = ""  # The issue that sync writes to; it only reads the others.
     note: str = ""
     muted: bool = False
+    muted_until: date | MuteEnd | None = None  # It mutes without `muted`.
+    priority: str = ""
     layer: str = ""
     by_cause: bool = False  # Its failures leave for their causes' buckets, once those are proved.
     claims: int = 0  # How often sync took the owners from GitHub; shows a map that is out of date.

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from runner.errors import InputError
 
@@ -34,3 +34,11 @@ def format_milliseconds(time: float) -> str:
     scale, unit = (1e-3, "s") if time >= 999.5 else (1, "ms") if time >= 0.9995 else (1e3, "µs")
     value = time * scale
     return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def days_since(time: datetime) -> int:
+    return max((today() - time.astimezone(UTC).date()).days, 0)

@@ -72,6 +72,10 @@ SECTIONS: dict[str, list[Key]] = {
         _anywhere("t", "change the title", editing.retitle, "note --title"),
         _anywhere("L", "set the layer", editing.set_layer, "note --layer"),
         _anywhere("M", "mute or unmute", editing.mute, "mute"),
+        _anywhere(
+            "W", "mute until a date, a release or growth", editing.mute_until, "mute --until"
+        ),
+        _anywhere("P", "set the priority", editing.set_priority, "note --priority"),
         Key("m", "merge, with a preview", merge_split.merge, "merge"),
         Key("U", "unmerge, with a preview", merge_split.unmerge, "unmerge"),
         Key("d", "split by cause, facet or name, with a preview", merge_split.split, "split"),

@@ -37,6 +37,14 @@ class ComparedBoard(NamedTuple):
 
     since_baseline: SinceBaseline
     board: Board
+    in_outage: frozenset[str]  # Cases.
+
+
+def _compare(board: Board, index: "Index") -> Iterator[ComparedBoard]:
+    in_outage = None
+    for past in read_since_baseline(board, index):
+        in_outage = inbox.outage_failures(board, past, index) if in_outage is None else in_outage
+        yield ComparedBoard(past, board, in_outage)
 
 
 class SlowQueries:
@@ -68,10 +76,7 @@ class SlowQueries:
             compared = self.since_baseline.ask(
                 board.snapshot.id,
                 state.grouping,
-                lambda observer: (
-                    ComparedBoard(one, board)
-                    for one in read_since_baseline(board, self.index(state, observer))
-                ),
+                lambda observer: _compare(board, self.index(state, observer)),
             ).value
         if ask and (emptied := inbox.emptied_with_open_issue(board.known, state.issues)):
             passing = self.passing.ask(
@@ -154,6 +159,21 @@ class ViewData:
     def reasons(self) -> dict[str, tuple[inbox.Reason, ...]]:
         arrival = self.night.arrival if self.night else self.since_baseline.arrival
         return inbox.reasons_by_bucket(self.known, arrival, self.state.issues, self.passing)
+
+    @cached_property
+    def inbox_items(self) -> dict[str, inbox.InboxItem]:
+        """By bucket id, in order."""
+        in_outage = self.compared.in_outage if self.compared else ()
+        run = inbox.InboxRun(self.board, self.since_baseline, in_outage)
+        return {i.bucket.id: i for i in inbox.inbox_items(self.known, self.reasons, [run])}
+
+    @cached_property
+    def to_do(self) -> int:
+        """How many buckets need someone. Only an outage makes that worth reading each failure."""
+        if self.compared and self.compared.in_outage:
+            return sum(item.needs_someone for item in self.inbox_items.values())
+        listed = self.reasons.items()
+        return sum(inbox.is_work(inbox.heading_of(self.by_id[b], r, False)) for b, r in listed)
 
     @cached_property
     def by_id(self) -> dict[str, Bucket]:

@@ -7,9 +7,12 @@ from typing import TypeVar
 from classifiers.signature import LAYERS
 from runner.errors import InputError
 from triage.buckets import Bucket
+from triage.buckets.board import counts_in
 from triage.buckets.describe import likely_owners
 from triage.issue_map import Edit, edits
+from triage.issue_map.muting import UNTIL_FORMS, parse_until
 from triage.issue_map.names import distinct, parse_issues, parse_logins
+from triage.issue_map.schema import PRIORITIES
 from triage.text import plural, some
 from triage.tui.protocols import Ui
 from triage.tui.screens.dialogs import Choice, Confirm, Picker, Prompt
@@ -42,24 +45,31 @@ def redo(ui: Ui) -> None:
 
 
 def assign(ui: Ui) -> None:
+    from triage.github import identity
+
     view_data, buckets = ui.selection.view_data, ui.selection.buckets()
+    known = identity.known_logins(view_data.board.issue_map, view_data.state.issues)
+    queried: list[str] = []
     likely = _commonest(login for b in buckets for login in likely_owners(view_data.board, b))
     present = distinct(login for bucket in buckets for login in bucket.owners)
     likely = _without(likely or _owners_of_the_like(view_data, buckets), present)
 
     def read(text: str) -> Edit:
-        logins = parse_logins([text])
+        logins = identity.with_me(parse_logins([text]), view_data.queries.workspace)
+        if typos := identity.likely_typos(_without(logins, queried), known).items():
+            queried.extend(logins)
+            raise InputError(f"{identity.describe_typo(*min(typos))} Enter keeps it.")
         kept = {login.casefold() for login in logins}
         adding = [edits.set_owners(b, _without(logins, b.owners), "add") for b in buckets]
         gone = [login for login in present if login.casefold() not in kept]
         steps = [Edit.each(adding), _each(buckets, lambda b: edits.set_owners(b, gone, "remove"))]
         return Edit.of(steps, f"assign {_name(buckets)} to {', '.join(logins) or 'nobody'}")
 
-    hint = "GitHub logins. Empty for nobody."
+    hint = "GitHub logins, or me. Empty for nobody."
     hint += f" Suggested: {some(likely, 3)}." if likely else ""
     hint += f" It replaces {some(list(present))}." if present and len(buckets) > 1 else ""
     value = " ".join(_shared(b.owners for b in buckets) if present else likely[:1])
-    completer = words_from(distinct([*likely, *_known_logins(view_data)]))
+    completer = words_from(distinct([*likely, *known]))
     prompt = Prompt("Assign", about(buckets), hint, read, value, replace=True, completer=completer)
     ui.ask(prompt, lambda edit: save(ui, edit))
 
@@ -145,6 +155,44 @@ def mute(ui: Ui) -> None:
         ui.ask(Confirm(verb.capitalize(), about(buckets), verb), lambda _: save(ui, edit))
 
 
+def mute_until(ui: Ui) -> None:
+    view_data, buckets = ui.selection.view_data, ui.selection.buckets()
+
+    def ask(_: object) -> None:
+        state = ui.host.session.state
+        runs = state.night if state and state.has_overview else [view_data.board]
+
+        def read(text: str) -> Edit:
+            ends = [parse_until([text], list(counts_in(runs, bucket))) for bucket in buckets]
+            steps = [
+                edits.set_muted(b, bool(end), end) for b, end in zip(buckets, ends, strict=True)
+            ]
+            verb = f"mute {_name(buckets)} {ends[0]}" if ends[0] else f"unmute {_name(buckets)}"
+            return Edit.each(steps, verb)
+
+        hint = f"{UNTIL_FORMS.capitalize()}; or several. Empty unmutes."
+        complete = words_from(["release", "growth"])
+        prompt = Prompt("Mute until", about(buckets), hint, read, completer=complete)
+        ui.ask(prompt, lambda edit: save(ui, edit))
+
+    # Growth is measured in every run of the night, and not only in this one.
+    unread = view_data.state.has_overview and not view_data.state.night
+    ui.host.work(lambda: unread and ui.host.session.read_night(), ask)
+
+
+def set_priority(ui: Ui) -> None:
+    buckets = ui.selection.buckets()
+
+    def chosen(priority: str) -> None:
+        steps = [edits.set_priority(bucket, priority) for bucket in buckets]
+        save(ui, Edit.each(steps, f"give {_name(buckets)} {priority} priority"))
+
+    remarks = {"high": "first in the inbox", "normal": "", "low": "last, and needs no issue"}
+    choices = [Choice[str](priority, priority, remarks[priority]) for priority in PRIORITIES]
+    start = PRIORITIES.index(buckets[0].priority)
+    ui.ask(Picker(f"The priority of {_name(buckets)}", choices, start), chosen)
+
+
 def _without(items: Iterable[T], others: Sequence[T]) -> list[T]:
     return [item for item in items if item not in others]
 
@@ -173,13 +221,6 @@ def _owners_of_the_like(view_data: ViewData, buckets: Sequence[Bucket]) -> list[
     alike = (bucket for bucket in view_data.known if bucket.owners and bucket.op in ops)
     assignees = [login for issue in issues if issue for login in issue.assignees]
     return _commonest(assignees or (login for bucket in alike for login in bucket.owners))
-
-
-def _known_logins(view_data: ViewData) -> list[str]:
-    decisions = view_data.board.issue_map
-    logins = [login for bucket in decisions.buckets for login in bucket.owners]
-    logins += [login for route in decisions.routes for login in route.owners]
-    return _commonest([*logins, *(x for i in view_data.state.issues.values() for x in i.assignees)])
 
 
 def known_repos(view_data: ViewData) -> list[str]:

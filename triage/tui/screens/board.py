@@ -16,9 +16,10 @@ from triage.tui.protocols import Host
 from triage.tui.screens.listing import ListScreen
 from triage.tui.screens.snapshots import snapshot_picker
 from triage.tui.view_data import SlowQueries
-from triage.tui.views.buckets import BucketsView, InboxView
+from triage.tui.views.buckets import BucketsView
 from triage.tui.views.cases import CasesView
 from triage.tui.views.changes import ChangesView
+from triage.tui.views.inbox import InboxView
 from triage.tui.views.owners import OwnersView
 from triage.tui.views.suggestions import SuggestionsView
 from triage.tui.widgets.canvas import Pager, Pane

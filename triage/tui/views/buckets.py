@@ -1,18 +1,13 @@
 """All the buckets, and the inbox: those that need someone to do something."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from triage import inbox
 from triage.buckets import Bucket, Failure, describe
 from triage.buckets.query import Term, asks_for_muted
 from triage.text import plural
-from triage.tui.lines import Line
 from triage.tui.view_data import ViewData
 from triage.tui.views.bucket_columns import GROUPS, bucket_columns
 from triage.tui.views.view import NOTHING_FITS, Listing, Row, View, out_of
-
-_REASONS = {reason.replace("-", " "): reason for reason in inbox.REASONS}
 
 
 def bucket_row(bucket: Bucket, failures: Sequence[Failure]) -> Row:
@@ -39,45 +34,6 @@ class BucketsView(View):
         empty = NOTHING_FITS if total else _no_failures(view_data)
         empty = "Only muted buckets are left. Filter by is:muted to see them." if muted else empty
         return Listing(rows, list(bucket_columns(view_data).values()), " · ".join(parts), empty)
-
-
-def _most_urgent(view_data: ViewData, row: Row) -> str:
-    return view_data.reasons[row.bucket.id][0].replace("-", " ")
-
-
-class InboxView(View):
-    NAME = "Inbox"
-    GROUPS = {"reason": _most_urgent, **GROUPS}  # noqa: RUF012 - a class variable of View.
-    FIRST_ORDER = "n"
-    FIRST_GROUP = "reason"
-
-    def title(self, view_data: ViewData | None) -> str:
-        return (
-            f"Inbox ({len(view_data.reasons):,})" if view_data and view_data.reasons else self.NAME
-        )
-
-    def list_rows(self, view_data: ViewData, terms: list[Term]) -> Listing:
-        reasons = view_data.reasons
-        rows = [
-            bucket_row(*pair) for pair in view_data.selector.select(terms) if pair[0].id in reasons
-        ]
-        summary = out_of(len(rows), len(reasons), "bucket", bool(terms))
-        linked = {ref for bucket in view_data.board.known for ref in bucket.issues}
-        if unread := len(linked - view_data.state.issues.keys()):
-            summary += f" · s reads the state of {plural(unread, 'issue')}"
-        empty = NOTHING_FITS if reasons else "Nothing needs attention."
-        return Listing(rows, list(bucket_columns(view_data).values()), summary, empty)
-
-    def rank_group(self, name: str, rows: list[Row]) -> Any:
-        if self.group == "reason":
-            return inbox.REASONS.index(_REASONS[name])
-        return super().rank_group(name, rows)
-
-    def heading(self, row: Row) -> Line | None:
-        line = super().heading(row)
-        if line and self.group == "reason":
-            return [*line, (f" · {inbox.NEXT_STEPS[_REASONS[row.label]]}", "quiet")]
-        return line
 
 
 def _no_failures(view_data: ViewData) -> str:

@@ -1,6 +1,6 @@
 """Who has how much to fix."""
 
-from triage import inbox
+from triage.buckets.loads import loads
 from triage.buckets.query import Term
 from triage.text import plural
 from triage.tui.columns import Column
@@ -32,7 +32,7 @@ class OwnersView(View):
                     "Δ": sum(view_data.deltas[b.id] for b in load.buckets),
                 },
             )
-            for load in inbox.loads(b for b in view_data.board.buckets if b.id in kept)
+            for load in loads(b for b in view_data.board.buckets if b.id in kept)
         ]
         most = max((len(row.cases) for row in rows), default=1)
         name_width = widest("owner", (row.label for row in rows), 28)

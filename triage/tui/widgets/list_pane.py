@@ -1,12 +1,13 @@
 """The main list: one of the views, with its order, its folds and the selected buckets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from textual.widgets import Input
 
 from runner.errors import TriageError
 from triage.buckets.board import Board
-from triage.buckets.query import parse_query
+from triage.buckets.query import Term, parse_query
 from triage.text import FIRST_STEPS, plural
 from triage.tui.lines import Line
 from triage.tui.view_data import ViewData
@@ -104,6 +105,25 @@ class ListPane(Table[Row]):
             text = f"No snapshots yet. Make one, and it opens here:\n\n{FIRST_STEPS}"
             return Listing([], empty_text=text)
         terms = parse_query(view.filter)
+        if any(term.field == "owner" for term in terms):
+            return self._of_owners(view_data, terms)
+        return self._arranged(view_data, terms)
+
+    def _of_owners(self, view_data: ViewData, terms: list[Term]) -> Listing:
+        """An empty list says if it doesn't know who `me` is, or if a login looks mistyped."""
+        from triage.github import identity
+
+        try:
+            terms = identity.about_me(terms, view_data.queries.workspace)
+        except TriageError as error:  # It may yet be the start of a longer login.
+            return replace(self._arranged(view_data, terms), empty_text=str(error))
+        listing = self._arranged(view_data, terms)
+        known = identity.known_logins(view_data.board.issue_map, view_data.state.issues)
+        typos = () if listing.rows else identity.typos_in_filter(terms, known)
+        return replace(listing, empty_text="\n".join([listing.empty_text, *typos]))
+
+    def _arranged(self, view_data: ViewData, terms: list[Term]) -> Listing:
+        view = self.view
         listing = view.arranged(view_data, terms)
         typing = isinstance(self.screen.focused, Input)
         if not listing.rows and typing and terms and not terms[-1].field:
