@@ -13,8 +13,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from triage.buckets.proofs import ProofRow, ProofTable
+from triage.findings.records import LitTest
 from triage.github.region import BEGIN, END, Region, neutralised
 from triage.github.render.draft import draft_title, render_draft
+from triage.github.render.lessons import lessons_in, note_lesson, render_lessons
 from triage.github.render.status import closing_comment, render_status, reopening_comment
 from triage.github.render.tracker import render_tracker
 from triage.github.state import BucketState, Shown, TrackerState
@@ -192,13 +194,19 @@ def issue_texts(text):
         model="",
         parts=(text,),
         related=(),
-        reproducer=IssueFiles({text: text}, (text,)),
+        reproducer=IssueFiles({text: text}, (text,), doubt=text),
+        dispatch=IssueFiles({"dispatch.mlir": text}),
+        lit_test=LitTest(text, 1, 1, text),
+        crash_site=text,
+        findings=(f"Verdict: {text}",),
+        reduced="a",
     )
     proof = ProofTable(text, (ProofRow(text, text, "same"),))
     proved = replace(draft, cause=CauseView(True, text, text, True, (proof,), "all pass", text))
     parts = [
         render_draft(draft),
         render_draft(proved),
+        render_lessons([*lessons_in(proved), note_lesson(text)]),
         render_status(view, 9_000),
         closing_comment(view),
     ]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.github_sync.emulator.proxy import refusal
+from tests.github_sync.emulator.proxy import Response, refusal
 from tests.github_sync.team import REPO, broken, fixed
 from triage import inbox
 from triage.buckets.board import Board
@@ -145,6 +145,25 @@ def test_a_merged_fix_explains_a_closed_issue_that_still_fails(team, hub, issue)
     hub.edit(issue, state="open")
     team.sync()
     assert waiting not in hub.text(tracker) and reasons(team) == []
+
+
+def test_the_waiting_ends_with_a_compiler_that_has_the_fix(team, hub, issue):
+    def compare(request, forward):
+        if "/acme/frontend/compare/abc..." not in request.path:
+            return forward(request)
+        return Response(200, {"status": "ahead" if request.path.endswith("new") else "behind"})
+
+    hub.proxy.hooks.append(compare)
+    team.track()
+    hub.edit(issue, state="closed")
+    hub.rules.closings[issue] = {"timelineItems": [{"closer": _pull(hub)}]}
+    for commit, reason in (("old", "fix-merged"), ("new", "closed-but-failing")):
+        team.night(broken("Pad", "a"), version=commit, compiler_commit=commit)
+        team.sync()
+        assert reasons(team) == [reason]
+        team.fresh_checkout()
+        team.assert_settled()
+        assert reasons(team) == [reason] and "compare" not in str(hub.proxy.requests)
 
 
 def test_only_a_pull_request_that_closed_it_counts(team, hub, issue):

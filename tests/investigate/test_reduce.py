@@ -128,8 +128,8 @@ def test_the_command_goes_straight_to_the_node_in_the_diagnostic(zoo, tmp_path):
     board = Board.open(zoo.workspace)
     draft = render_draft(draft_view(board.snapshot, board.bucket_of["chain"], None, True))
     steps = draft.partition("### Steps to reproduce your issue\n\n")[2]
-    assert steps.startswith("`convert-torch-to-tmtensor` is the pass that noticed")
-    assert steps.split("```")[1] == f"mlir\n{(folder / 'test.mlir').read_text()}"
+    assert steps.split("```")[1] == f"mlir\n{known.mlir.strip()}\n"
+    assert (folder / "test.mlir").read_text() in steps and draft.count("fault may lie") == 1
     private = render_draft(draft_view(board.snapshot, board.bucket_of["chain"], None, False))
     assert "RUN:" not in private
 

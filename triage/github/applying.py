@@ -180,7 +180,7 @@ class _Job:
         def body(fresh: IssueState) -> str:
             return Region.find(fresh.body or "").filled(update.text, state)
 
-        if self.writer.rewrite(seen, body, update.turn):
+        if self.writer.rewrite(seen, body, update.turn, update.new_title):
             did = {"close": "closed", "reopen": "reopened", None: "updated"}[update.turn]
             self._did(f"{ref}: {did}")
 

@@ -125,6 +125,17 @@ class Client:
     def timeline(self, ref: IssueRef) -> list[Any]:
         return [event for r in self._paged(f"{_path(ref)}/timeline", {}) for event in r.data]
 
+    def has_commit(self, repo: str, head: str, commit: str) -> bool:
+        """False too if `head` is of another repository, where there is no telling."""
+        path = f"/repos/{repo}/compare/{quote(commit, safe='')}...{quote(head, safe='')}"
+        try:
+            status = _field(self.transport.read(path, {"per_page": 1}), "status", str)
+        except GitHubError as error:
+            if error.status not in (403, 404):  # It needs the permission to read contents.
+                raise
+            return False
+        return status in ("ahead", "identical")
+
     def duplicate_of(self, issue: IssueState) -> IssueRef | None:
         """REST doesn't tell, so ask GraphQL, then look for the customary comment."""
         if issue.label == "duplicate":

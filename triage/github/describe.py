@@ -123,6 +123,8 @@ def _steps(update: IssueUpdate) -> list[dict[str, Any]]:
     steps += [{"action": "assign", "login": login} for login in update.assign]
     if update.turn:
         steps.append({"action": update.turn, "comment": update.comment})
+    if update.new_title:
+        steps.append({"action": "retitle", "title": update.new_title})
     body = Region.find(update.seen.body or "").filled(update.text, update.state)
     about = {"issue": str(update.seen.ref)}
     return [*(step | about for step in steps), _edit("update-issue", update.seen, body)]
@@ -149,6 +151,8 @@ def _lines(action: dict[str, Any], as_diff: bool) -> list[str]:
             return [f"{issue}: as on GitHub, {action['bucket']} will be owned by {owners}"]
         case "assign" | "unassign":
             return [f"{issue}: {action['action']} {action['login']}"]
+        case "retitle":
+            return [f"{issue}: retitle it {action['title']}"]
         case "close" | "reopen":
             return [f"{issue}: {action['action']}, with the comment", *_added(action["comment"])]
         case _:

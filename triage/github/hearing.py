@@ -50,7 +50,9 @@ def hear(
         word = _last_word(issue, thread.comments, authors)
         now = client.transport.last_reply_time
         heard = Heard(now, issue.updated, issue.comments * question.comments, word)
-        found.issues[asked_as[issue.ref]] = replace(issue, heard=heard, fix=thread.fix)
+        same = issue.fix and thread.fix and issue.fix.pull == thread.fix.pull
+        fix = issue.fix if same else thread.fix  # Ours may say which compiler has it.
+        found.issues[asked_as[issue.ref]] = replace(issue, heard=heard, fix=fix)
 
     try:
         threads = ask_graphql(client, [*changed, *again[:AGAIN_BY_GRAPHQL]])

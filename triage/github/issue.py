@@ -38,6 +38,8 @@ class MergedFix(Struct, frozen=True, array_like=True, omit_defaults=True):
     pull: str
     time: int
     commit: str = ""
+    compiler: str = ""  # The commit of the last compiler that it was looked for in.
+    shipped: bool = False  # That one has it.
 
 
 class IssueState(Struct, frozen=True, omit_defaults=True):

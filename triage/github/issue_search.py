@@ -42,7 +42,13 @@ def find_filed(client: Client, repo: str, key: str, others: Iterable[str]) -> Is
 
 
 def find_duplicates(
-    client: Client, repos: Collection[str], title: str, op: str | None, notes: list[str]
+    client: Client,
+    repos: Collection[str],
+    title: str,
+    op: str | None,
+    notes: list[str],
+    *,
+    weak: bool = False,
 ) -> tuple[LikelyDuplicate, ...]:
     """Likely duplicates, best first. A repository that can't be searched is noted."""
     # A colon or quote would be read as search syntax, and a query holds 256 characters.
@@ -56,7 +62,9 @@ def find_duplicates(
             candidates |= {issue.ref: issue for issue in found}
         except GitHubError as error:
             notes.append(f"{repo}: could not look for duplicates: {error}")
-    judged = (_judge(issue, title.lower(), op) for issue in candidates.values())
+    # Any op can crash or give wrong values, so those words don't tie it to another op's issue.
+    alike = (i for i in candidates.values() if not (weak and op and _is_of_another_op(i, op)))
+    judged = (_judge(issue, title.lower(), op) for issue in alike)
     ranked = sorted(
         filter(None, judged),
         key=lambda like: (not like.same_title, not like.issue.is_open, -like.issue.updated),
@@ -94,6 +102,11 @@ def _unlisted(client: Client, repo: str) -> Iterator[IssueState]:
 
 def _bare(op: str | None) -> str:
     return re.sub(r"[^\w.]", "", op or "").removeprefix("onnx.").lower()
+
+
+def _is_of_another_op(issue: IssueState, op: str) -> bool:
+    named = re.findall(r"\bonnx\.\w+", issue.title.lower())
+    return bool(named) and op.startswith("onnx.") and op.lower() not in named
 
 
 def _judge(issue: IssueState, title: str, op: str | None) -> LikelyDuplicate | None:

@@ -20,7 +20,7 @@ def awaiting_compiler(
 ) -> dict[IssueRef, str]:
     """For a bucket that fails: each merged pull request, by the issue that it closed."""
     done = (issues[ref] for ref in _done(refs, managed, issues))
-    return {issue.ref: issue.fix.pull for issue in done if issue.fix}
+    return {issue.ref: issue.fix.pull for issue in done if issue.fix and not issue.fix.shipped}
 
 
 def _done(

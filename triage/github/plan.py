@@ -77,6 +77,7 @@ class IssueUpdate:
     comment: str
     text: str
     state: BucketState  # If GitHub takes every login.
+    new_title: str = ""  # For the issue, written with its body.
 
     @property
     def foreseen(self) -> IssueState:

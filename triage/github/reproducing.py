@@ -31,4 +31,4 @@ def read_reproducer(path: Path) -> IssueFiles:
             texts[file.name], left = text, left - length
         else:
             others.append(file.name)
-    return IssueFiles(texts, tuple(others))
+    return IssueFiles(texts, tuple(others), chosen=True)

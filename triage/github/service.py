@@ -13,11 +13,12 @@ from triage.github.applying import SyncResult, apply
 from triage.github.client import Client
 from triage.github.describe import duplicate_line
 from triage.github.errors import GitHubError
-from triage.github.known import known_issues
+from triage.github.known import known_issues, remember
 from triage.github.plan import Plan
 from triage.github.planning import sync
 from triage.github.planning.diagnostics import Diagnostics
 from triage.github.planning.filing import filing_for, repo_for
+from triage.github.planning.fixes import check_fixes
 from triage.github.planning.inputs import SyncInputs, SyncOptions
 from triage.github.planning.tracker_view import tracker_view
 from triage.github.region import MAX_BODY
@@ -91,6 +92,9 @@ def plan_sync(workspace: Workspace, client: Client, options: SyncOptions | None 
     if relinks := sync.relinks_in(found):
         issue_map = map_edits.relink(relinks).preview(workspace)
     inputs = replace(_inputs(workspace, issue_map, options, client), seen=found.by_present_name())
+    if checked := check_fixes(inputs, client):
+        remember(workspace, sync.as_kept(checked, inputs.managed))
+        inputs = replace(inputs, seen={**inputs.seen, **{issue.ref: issue for issue in checked}})
     plan = sync.make_plan(inputs, client, found.errors)
     return replace(plan, relinks=relinks, notes=[*found.notes, *plan.notes])
 

@@ -56,6 +56,14 @@ class Course(Struct, frozen=True, omit_defaults=True):
     fixed_in: dict[str, str] | None = None  # Tool versions, once the failure was seen gone.
 
 
+class Kept(Struct, frozen=True, array_like=True):
+    """One piece of what a region says was learned."""
+
+    key: str  # A digest of the finding.
+    text: str  # And of its Markdown.
+    lines: int
+
+
 class BucketState(Struct, frozen=True, omit_defaults=True, tag="bucket", tag_field="kind"):
     filed: str = ""
     unasked: float = 0.0  # If sync filed it: the time of the run whose allowance it used.
@@ -70,7 +78,9 @@ class BucketState(Struct, frozen=True, omit_defaults=True, tag="bucket", tag_fie
     turns: int = 0  # How often sync has closed or reopened it. Each turn has one comment.
     title: str = ""  # A digest of the title that triage gave it. Any other is people's.
     named: str = ""  # If whoever filed it chose that title: a digest of the bucket's at the time.
+    basis: int = 0  # What that title rests on: 1 for a reduction, 2 for a proved cause.
     told: tuple[str, ...] = ()  # Digests of the findings that its draft had.
+    learned: dict[str, Kept] = {}  # By kind, as they follow each other in the region.
 
 
 MarkerState = TrackerState | BucketState

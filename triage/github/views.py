@@ -19,6 +19,8 @@ class RunView(Struct, frozen=True):
     target: str
     flags: tuple[str, ...]
     command: str
+    commit: str = ""  # The compiler's.
+    host_cpu: str = ""
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "RunView":
@@ -33,6 +35,8 @@ class RunView(Struct, frozen=True):
             target=info.target,
             flags=info.flags,
             command=info.command,
+            commit=info.compiler_commit,
+            host_cpu=info.host_cpu,
         )
 
     @property
@@ -149,6 +153,9 @@ class IssueFiles(Struct, frozen=True):
 
     files: dict[str, str]  # Text, by file name.
     binaries: tuple[str, ...] = ()  # Names only: the API takes no attachments.
+    chosen: bool = False  # By a person, so it leads whatever its size.
+    about: str = ""  # In our own words.
+    doubt: str = ""  # Such as that it is flaky.
 
 
 class CauseView(Struct, frozen=True):
@@ -190,3 +197,11 @@ class DraftView(Struct, frozen=True):
     parts: tuple[str, ...] = ()  # For a symptom, the causes that are proved for some of it.
     lit_test: LitTest | None = None
     tried: tuple[ProofTable, ...] = ()  # For a symptom that was investigated in vain.
+    heading: str = ""  # For the issue, where that says more than `title`.
+    dispatch: IssueFiles | None = None  # The failing kernel, and the command that compiles it.
+    crash_site: str = ""
+    # These tell one finding from another.
+    cause_ids: tuple[str, ...] = ()
+    finding_keys: dict[str, str] = {}  # By label, whichever models they were found for.
+    reduced: str = ""  # A digest of what `reduce` left, shown or not.
+    layer_is_learned: bool = False  # From an experiment or a person, rather than from the log.

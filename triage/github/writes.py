@@ -47,6 +47,7 @@ class Writer:
         seen: IssueState,
         new_body: Callable[[IssueState], str | None],
         turn: str | None = None,
+        title: str = "",
     ) -> bool:
         """Write the body made from the issue as it is this moment. Says whether it had to."""
         sent = False
@@ -60,6 +61,8 @@ class Writer:
                 fields["body"] = body
             if turn and fresh.state != _TURNS[turn]["state"]:
                 fields |= _TURNS[turn]
+            if title and fresh.title == seen.title:  # Or a person has just given it another.
+                fields["title"] = title
             if not fields:
                 return sent
             check_unchanged(seen, fresh, label_too=bool(turn))

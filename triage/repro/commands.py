@@ -1,6 +1,6 @@
 """The commands with which stock tools show a failure. Issues and `reduce` both start from these."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import classifiers
@@ -9,6 +9,11 @@ from runner.commands import portable_command, portable_word
 from runner.follow_ups import FollowUp
 from runner.results import Result, Stage
 from runner.routes.route import Route
+from runner.stages.compile import MODULE
+from runner.stages.importing import IR
+from runner.stages.lower import LINALG
+
+DISPATCH = "dispatch.mlir"
 
 
 class Command(NamedTuple):
@@ -45,6 +50,16 @@ def stock_commands(
         else:
             commands.append(Command(step.stage, recorded))
     return commands
+
+
+def dispatch_command(compiling: Sequence[str]) -> tuple[str, ...]:
+    """From the command that compiles a model, the one for a kernel that was cut from it."""
+    mode = "--compile-mode=hal-executable"
+    return (compiling[0], DISPATCH, mode, *compile_flags(compiling), "-o", "dispatch.bin")
+
+
+def compile_flags(compiling: Sequence[str]) -> list[str]:
+    return [word for word in compiling[1:] if word not in (IR, LINALG, "-o", MODULE)]
 
 
 def follow_ups_of(result: Result) -> list[FollowUp]:

@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from runner.sources.syntax import is_builtin, is_local, is_pytorch_suite
 from triage.buckets import Bucket
 from triage.buckets.proofs import proved_part
@@ -12,11 +14,14 @@ from triage.github.issue_search import find_duplicates, find_filed
 from triage.github.lifecycle import standings
 from triage.github.plan import Filing, LikelyDuplicate
 from triage.github.planning.diagnostics import Diagnostics
-from triage.github.planning.draft_view import draft_view
+from triage.github.planning.draft_view import advice_of, draft_view
 from triage.github.planning.inputs import SyncInputs
+from triage.github.planning.learned import KEEP_MODELS_OUT
 from triage.github.planning.managed import status_facts, status_view
+from triage.github.planning.titles import basis_of, symptom_of
 from triage.github.region import Region, neutralised
 from triage.github.render.draft import draft_title, render_draft
+from triage.github.render.lessons import told_by
 from triage.github.render.status import render_status
 from triage.github.state import BucketState, case_tag, digest, unpack
 from triage.github.tracked_runs import Feed
@@ -59,9 +64,9 @@ def filing_for(
     status = status_view(inputs, found, closes=True)
     courses = {standing.feed.key: standing.course for standing in found}
     title = draft_title(draft)
-    state = BucketState(
-        key, unasked, status_facts(status), runs=courses, bucket=key, title=digest(title)
-    )
+    state = BucketState(key, unasked, status_facts(status), runs=courses, bucket=key)
+    basis = basis_of(proved_part(bucket))
+    state = replace(state, title=digest(title), basis=basis, told=told_by(draft))
     region = Region(neutralised(render_draft(draft)) + "\n\n", "")
     body = region.filled(render_status(status, region.room_for_text(state)), state)
     routes = matching_routes(issue_map.routes, bucket.layer, bucket.ops)
@@ -69,15 +74,17 @@ def filing_for(
     labels = next(
         (r.labels for r in routes if (r.repo or repo).lower() == repo.lower() and r.labels), ()
     )
-    carried = carries_case(draft.commands) or (draft.reproducer and not reproducer)
+    carried = carries_case(draft.commands) or (
+        not reproducer and (draft.reproducer or draft.lit_test)
+    )
     if carried and not (is_builtin(draft.source) or is_pytorch_suite(draft.source)):
         diagnostics.notes.append(
             f"the new issue holds the IR of {draft.case}, with any weights and inputs; "
-            "`include_models = false` under [sync] keeps models out of issues"
+            + KEEP_MODELS_OUT
         )
     if not unasked:
-        advice = f"before you file: {bucket.advice}" if bucket.advice and not draft.advice else ""
-        advice = "" if draft.cause else advice
+        advice = "" if draft.cause or draft.advice else advice_of(bucket)
+        advice = advice and f"before you file: {advice}"
         cautions = [_not_for_a_compiler(bucket), _still_a_symptom(bucket)]
         diagnostics.notes += filter(None, [*cautions, _what_maintainers_lack(draft), advice])
     existing = None
@@ -89,7 +96,8 @@ def filing_for(
         if not existing:
             repos = _configured_repos(issue_map, repo)
             op = inputs.scrubber.text(bucket.op) if bucket.op else None
-            duplicates = find_duplicates(client, repos, draft.title, op, unsearched)
+            words = inputs.scrubber.text(symptom_of(proved_part(bucket)))
+            duplicates = find_duplicates(client, repos, words, op, unsearched, weak=bucket.weak)
     diagnostics.notes += unsearched
     suggested = () if bucket.owners else suggested_owners(routes, bucket.layer, bucket.ops)
     searched = bool(client) and not unsearched

@@ -13,7 +13,10 @@ from triage.github.plan import IssueUpdate, Turn
 from triage.github.planning.assignees import plan_owners
 from triage.github.planning.diagnostics import Diagnostics
 from triage.github.planning.inputs import SyncInputs
-from triage.github.region import Region, neutralised
+from triage.github.planning.learned import failing_buckets, plan_lessons, plan_title, recorded
+from triage.github.region import Region, neutralised, size
+from triage.github.render.lessons import render_lessons
+from triage.github.render.pieces import paragraphs
 from triage.github.render.status import closing_comment, render_status, reopening_comment
 from triage.github.state import BucketState, Course, digest
 from triage.github.views import IssueStatus, RunView, StatusView
@@ -27,6 +30,7 @@ class _Progress:
     state: BucketState
     turn: Turn | None = None
     comment: str = ""
+    title: str = ""
 
 
 def plan_managed(
@@ -47,7 +51,7 @@ def plan_managed(
     retry = rewritten or inputs.options.force
     owners = plan_owners(issue, buckets, progress.state, diagnostics.notes, retry=retry)
     state = owners.state
-    if not (rewritten or owners.changes or _timeless(state) != _timeless(old)):
+    if not (rewritten or progress.title or owners.changes or _timeless(state) != _timeless(old)):
         return None
     region.filled(progress.text, state)  # Better to learn now that it can't be written.
     return IssueUpdate(
@@ -60,6 +64,7 @@ def plan_managed(
         comment=progress.comment,
         text=progress.text,
         state=state,
+        new_title=progress.title,
     )
 
 
@@ -199,12 +204,19 @@ def _progress(
         was_closed=was_closed,
         turns=old.turns + bool(turn),
     )
-    text = region.text
-    if state.facts != old.facts or not region.untouched:
-        text = neutralised(render_status(view, region.room_for_text(state)))
+    buckets = failing_buckets(inputs, issue.ref, found)
+    room = region.room_for_text(replace(state, learned={})) * 2 // 3
+    lessons = plan_lessons(inputs, diagnostics, issue.ref, region, old, buckets, room)
+    title, state = plan_title(inputs, issue, region, state, buckets)
+    state, text = replace(state, learned=recorded(lessons)), region.text
+    if (state.facts, state.learned) != (old.facts, old.learned) or not region.untouched:
+        learned = render_lessons(lessons)
+        status = render_status(view, region.room_for_text(state) - size(learned))
+        text = neutralised(paragraphs([learned, status]))
+    comment = reopening_comment(view) if turn else ""
     if turn == "close":
-        return _Progress(text, state, turn, closing_comment(status_view(inputs, found, True)))
-    return _Progress(text, state, turn, reopening_comment(view) if turn else "")
+        comment = closing_comment(status_view(inputs, found, True))
+    return _Progress(text, state, turn, comment, title)
 
 
 def _scrubbed_courses(found: Sequence[Standing], view: StatusView) -> dict[str, Course]:

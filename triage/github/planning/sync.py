@@ -36,12 +36,12 @@ def read_github(
         client, known_issues(workspace), trackers, linked, managed, read_all=read_all
     )
     hear(client, found, managed, issue_map.sync.authors, read_all=read_all)
-    kept = (
-        issue if ref in managed else replace(issue, body=None)
-        for ref, issue in found.by_present_name().items()
-    )
-    remember(workspace, kept, only=True)
+    remember(workspace, as_kept(found.by_present_name().values(), managed), only=True)
     return found
+
+
+def as_kept(issues: Iterable[IssueState], managed: Container[IssueRef]) -> Iterator[IssueState]:
+    return (issue if issue.ref in managed else replace(issue, body=None) for issue in issues)
 
 
 def relinks_in(found: IssuesRead) -> list[Relink]:

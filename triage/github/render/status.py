@@ -114,6 +114,7 @@ def _failing(status: IssueStatus, limit: int) -> str:
     line += "" if run.whole else " (only part of the suite ran)"
     line += f" for {name(run.target)}" if run.target else ""
     line += f", with {versions(run.tools)}."
+    line += f" The compiler is at {name(run.commit[:12])}." if run.commit else ""
     line += f" Not proved for {status.unproved:,} more in its bucket." * bool(status.unproved)
     items, left = [], limit
     for source, cases in status.sources.items():

@@ -7,14 +7,9 @@ from msgspec.structs import replace
 
 from classifiers import classify
 from runner.evidence import excerpt_text
-from runner.stages.compile import MODULE
-from runner.stages.importing import IR
-from runner.stages.lower import LINALG
 from triage.investigate.case_files import CaseFiles
 from triage.investigate.reduce.bench import Workbench
-from triage.repro.commands import Command
-
-DISPATCH = "dispatch.mlir"
+from triage.repro.commands import DISPATCH, Command, compile_flags, dispatch_command
 
 _BEFORE_CODE_GENERATION = ("model", "importer", "torch-mlir")
 _MOST_TRIED = 8
@@ -29,18 +24,18 @@ def extract_dispatch(
     if case.result.stage != "compile" or case.result.limit or not in_iree:
         return None
     compiler, dumps = case.settings.toolchain.iree_compile, bench.new_folder()
-    flags = [word for word in compile_command.words[1:] if word not in (IR, LINALG, "-o", MODULE)]
+    flags = compile_flags(compile_command.words)
     dumping = (f"--iree-hal-dump-executable-sources-to={dumps}", "--compile-to=executable-sources")
     bench.run(compiler, (compile_command.words[1], *flags, *dumping, "-o", "/dev/null"), folder)
-    args = (DISPATCH, "--compile-mode=hal-executable", *flags, "-o", "dispatch.bin")
+    alone = Command("compile", dispatch_command(compile_command.words))
     for source in _likeliest_first(dumps, case.result.evidence):
         shutil.copyfile(source, folder / DISPATCH)
-        ending, output = bench.run(compiler, args, folder)
+        ending, output = bench.run(compiler, alone.words[1:], folder)
         (folder / "dispatch.bin").unlink(missing_ok=True)
         evidence = excerpt_text(output.decode(errors="replace"))
         seen = replace(case.result, evidence=evidence, exit_code=ending.exit_code)
         if ending.exit_code and classify(seen).id == signature.id:
-            return Command("compile", (compile_command.words[0], *args))
+            return alone
         (folder / DISPATCH).unlink()
     return None
 

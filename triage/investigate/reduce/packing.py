@@ -12,13 +12,13 @@ from runner.tasks.tensors import Array
 from triage.findings.records import LitTest, WrongDispatch
 from triage.investigate.case_files import CaseFiles
 from triage.investigate.reduce.bench import Workbench
-from triage.investigate.reduce.dispatch import DISPATCH, extract_dispatch
+from triage.investigate.reduce.dispatch import extract_dispatch
 from triage.investigate.reduce.folder import fill, fill_given_ir
 from triage.investigate.reduce.ir.failing_pass import NoLitTestError, find_lit_test
 from triage.investigate.reduce.ir.lit_files import write_lit_test
 from triage.investigate.reduce.script import SCRIPT, run_script, script_text
 from triage.investigate.reduce.search import FLAKY_TRIES
-from triage.repro.commands import Command
+from triage.repro.commands import DISPATCH, Command
 
 ERROR = "error.txt"
 
