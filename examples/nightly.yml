@@ -155,6 +155,13 @@ jobs:
           GITHUB_TOKEN: ${{ secrets.TRIAGE_TOKEN || github.token }}
         run: triage sync --apply --logs-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
 
+      # After the sync, which hears the replies, and before the commit, which keeps what was sent.
+      - name: Tell owners
+        if: ${{ !cancelled() && steps.sync.outcome != 'skipped' }}
+        env:
+          TRIAGE_WEBHOOK_URL: ${{ secrets.TRIAGE_WEBHOOK_URL }}
+        run: if [ -n "$TRIAGE_WEBHOOK_URL" ]; then triage digest --post; fi
+
       # Also after a sync that failed in part, since it may have filed issues.
       - name: Commit issue_map.toml
         if: ${{ always() && steps.sync.outcome != 'skipped' }}

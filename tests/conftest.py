@@ -17,8 +17,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _no_real_github(monkeypatch):
-    """A test that forgets to set up GitHub finds no token to use."""
+    """A test that forgets to set up GitHub or Slack finds no credential to use."""
     for name in ("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_API_URL", "GITHUB_STEP_SUMMARY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("TRIAGE_WEBHOOK_URL", "SLACK_WEBHOOK_URL"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GH_CONFIG_DIR", "/nonexistent")
 

@@ -14,10 +14,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from runner.results import Comparison, ModelFacts, Result, Step
+from tests.overview.runs import write_runs
 from tests.support import failing, legalize_error, passing, write_snapshot
 from triage import issue_map
 from triage.issue_map import edits
 from triage.reports import formats, markdown
+from triage.reports.page import rendering
 from triage.reports.report import Report
 from triage.snapshots import find_snapshot
 from triage.workspace import Workspace
@@ -267,3 +269,18 @@ def test_the_command(nights, triage):
     assert (data["snapshot"]["id"], data["changes"]["baseline"]["id"]) == ("old", "new")
     assert "did you mean 'junit'" in triage("report", "--format", "juint", status=2).err
     assert "xfail" in triage("report", "--format", "csv", "--bucket", "x", status=2).err
+
+
+def test_each_owner_has_a_section(workspace):
+    write_runs(workspace, "cpu", "E.R.....", "EER.....")
+    write_runs(workspace, "rocm", "E.......", "EEEEEEEE")
+    workspace.issue_map.write_text(
+        '[[bucket]]\nid = "x"\nmatch.op = "Expand"\nowners = ["ada", "grace"]\nissues = "a/b#1"\n'
+        '[[bucket]]\nid = "r"\nmatch.op = "Resize"\nowners = ["ada"]\npriority = "high"\n'
+    )
+    text = markdown.render(Report.open(workspace, "zoo-cpu-1")).partition("## Owners")[2]
+    ada, grace = text.split("### `grace`")
+    assert "3 failures in 2 buckets, 1 with no issue" in ada and "`r`" not in grace
+    assert ada.index("| `r` | high |") < ada.index("| 2 | +1 | `x` | normal | [`a/b#1`]")
+    night = rendering.render(Report.open(workspace))
+    assert 'id="owner-grace"><summary><b>grace</b> 3 failures in 1 bucket<' in night

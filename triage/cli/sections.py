@@ -18,6 +18,7 @@ def _sections() -> dict[str, tuple[ModuleType, ...]]:
         causes,
         curate,
         daily,
+        digest,
         github,
         history,
         importing,
@@ -39,7 +40,7 @@ def _sections() -> dict[str, tuple[ModuleType, ...]]:
         "Compare": (history,),
         "Decide": (assign, adopt, suggest, curate),
         "Investigate": (causes, reduce, probe, bisect, verify),
-        "Publish": (github, report),
+        "Publish": (github, digest, report),
         "Upkeep": (upkeep,),
     }
 

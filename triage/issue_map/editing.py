@@ -44,10 +44,14 @@ class Edit:
         """The map as it would be. Nothing is written."""
         return parse(self._applied_to(StoredMap.read(workspace)), workspace.issue_map)
 
-    def save(self, workspace: Workspace) -> bool:
+    def save(self, workspace: Workspace, *, undoable: bool = True) -> bool:
         """Whether there was anything to change."""
         with locked(workspace) as stored:
-            return _commit(stored, self._applied_to(stored), self.description)
+            new = self._applied_to(stored)
+            changed = _commit(stored, new, self.description)
+            if changed and undoable:
+                journal.record(workspace, self.description, stored.text, new)
+            return changed
 
     def _applied_to(self, stored: StoredMap) -> str:
         issue_map = parse(stored.text, stored.workspace.issue_map)
@@ -69,5 +73,4 @@ def _commit(stored: StoredMap, new: str, description: str) -> bool:
         ) from error
     parse(new, stored.workspace.issue_map)
     stored.replace(new)
-    journal.record(stored.workspace, description, old, new)
     return True

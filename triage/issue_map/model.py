@@ -49,7 +49,7 @@ class IssueMap:
         file = file or MapFile()
         self.path = path
         self.trackers, self.routes, self.sync = file.tracker, file.route, file.sync
-        self.rejected, self.accepted = file.rejected, file.accepted
+        self.rejected, self.accepted, self.told = file.rejected, file.accepted, file.told
         self.entries = self._by_id(file.bucket)
         self._witnesses = {
             name: witness

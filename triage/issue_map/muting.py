@@ -41,7 +41,9 @@ class MuteEnd(Struct, frozen=True, omit_defaults=True):
         for run, count in runs:
             if self.release_after and _is_later_release(run.iree_release, self.release_after):
                 return f"it still fails with {run.iree_release}"
-            if self.grows_past is not None and count > (was := self.grows_past.get(_key(run), 0)):
+            if self.grows_past is not None and count > (
+                was := self.grows_past.get(run.kind_name, 0)
+            ):
                 return f"it grew from {was:,} to {count:,} in {run.id}"
         return ""
 
@@ -55,7 +57,7 @@ def parse_until(typed: Sequence[str], runs: Sequence[tuple[Snapshot, int]]) -> M
     return MuteEnd(
         min(map(_date, sorted(words - {"release", "growth"})), default=None),
         _release(runs) if "release" in words else "",
-        {_key(run): count for run, count in runs if count} if "growth" in words else None,
+        {run.kind_name: count for run, count in runs if count} if "growth" in words else None,
     )
 
 
@@ -92,7 +94,3 @@ def _is_later_release(now: str, then: str) -> bool:
         new, old = (Version(version.partition("+")[0]) for version in (now, then))
         return new > old and not (new.is_prerelease and new.release == old.release)
     return True  # There is no telling, and a mute must not last for ever by mistake.
-
-
-def _key(run: Snapshot) -> str:
-    return "/".join(run.kind)

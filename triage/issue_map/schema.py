@@ -69,6 +69,19 @@ class Acceptance(Struct, frozen=True):
     since: Annotated[datetime, Meta(tz=True)]  # The time of the run that was accepted.
 
 
+class ToldBucket(Struct, frozen=True, omit_defaults=True):
+    count: int = 0  # Of its failures then.
+    said: tuple[str, ...] = ()  # The lasting states that need not be said again.
+
+
+class Told(Struct, frozen=True):
+    """A digest that an owner has had, with the buckets that no later one had."""
+
+    owner: str
+    runs: dict[str, Annotated[datetime, Meta(tz=True)]]  # Their times, by `suite/config`.
+    buckets: dict[str, ToldBucket]
+
+
 class MapFile(Struct, frozen=True):
     version: int = FORMAT_VERSION
     tracker: tuple[Tracker, ...] = ()
@@ -76,4 +89,5 @@ class MapFile(Struct, frozen=True):
     route: tuple[FilingRoute, ...] = ()
     rejected: tuple[Rejection, ...] = ()
     accepted: tuple[Acceptance, ...] = ()
+    told: tuple[Told, ...] = ()
     sync: SyncSettings = field(default_factory=SyncSettings)

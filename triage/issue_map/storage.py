@@ -35,14 +35,17 @@ class StoredMap:
         text = decode_text(self.data or b"")
         return text if text.strip() else NEW_MAP
 
+    def check_writable(self) -> None:
+        if self.data is not None and not os.access(self.workspace.issue_map, os.W_OK):
+            raise TriageError(f"{self.workspace.issue_map} is read-only")
+
     def replace(self, text: str) -> None:
         """Write `text` with the file's own encoding, byte order mark and line ends."""
         path = self.workspace.issue_map
         # Editors and git take no lock.
         if StoredMap.read(self.workspace).data != self.data:
             raise TriageError(f"{path} changed just now, so nothing was written; try again")
-        if self.data is not None and not os.access(path, os.W_OK):
-            raise TriageError(f"{path} is read-only")
+        self.check_writable()
         try:
             write_atomic(path, _in_the_form_of(self.data or b"", text))
         except UnicodeEncodeError as error:

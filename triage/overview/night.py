@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -93,6 +93,23 @@ class Night:
         """Its buckets, then those of the map that have no failures in any run."""
         failing = [found.bucket for found in self.buckets]
         return [*failing, *dormant(failing, self.runs[0].board.issue_map)]
+
+    @cached_property
+    def outside_outages(self) -> list[Bucket]:
+        """Its buckets with only the failures that would be there anyway. None is empty."""
+        own = (
+            (
+                found.bucket,
+                [
+                    f
+                    for run, there in found.parts
+                    for f in there.failures
+                    if f.result.case not in run.past.in_outage
+                ],
+            )
+            for found in self.buckets
+        )
+        return [replace(bucket, failures=tuple(failures)) for bucket, failures in own if failures]
 
     def arrival(self, bucket: Bucket) -> Arrival | None:
         return self.by_id[bucket.id].arrival if bucket.failures else None

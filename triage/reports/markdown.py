@@ -76,6 +76,7 @@ def _sections(report: Report, summary: Summary, room: _Room) -> Iterator[str]:
     yield "## Buckets"
     yield from _buckets(summary.buckets, room)
     yield from _errors(report, room)
+    yield from _owners(summary, room)
     yield from _findings(summary.buckets, room)
     yield "## Time per stage"
     yield _times(summary)
@@ -150,7 +151,7 @@ def _bucket_row(bucket: BucketRow, room: _Room) -> tuple[str, ...]:
     remarks = bucket.caution, "muted" * bucket.muted
     return (
         f"{bucket.count:,}",
-        phrases.bucket_change(bucket),
+        bucket.change_text,
         bucket.stage,
         name(bucket.title) + "".join(f" ({remark})" for remark in remarks if remark),
         bucket.layer,
@@ -158,6 +159,19 @@ def _bucket_row(bucket: BucketRow, room: _Room) -> tuple[str, ...]:
         issue_links(bucket.issues[:10]),
         cases if bucket.count == 1 else inline_details(plural(bucket.count, "case"), cases),
     )
+
+
+def _owners(summary: Summary, room: _Room) -> Iterator[str]:
+    yield from ["## Owners"] * bool(summary.owners)
+    for owner in summary.owners[: room.rows]:
+        rows = [
+            (f"{b.count:,}", b.change, name(b.title), b.priority, issue_links(b.issues[:10]))
+            for b in owner.buckets[: room.rows // 5]
+        ]
+        yield f"### {name(owner.owner)}\n\n{phrases.owner_load(owner)}."
+        text = table(("n", "Δ", "bucket", "priority", "issue"), rows, right=(0, 1))
+        yield text + _left_out(len(owner.buckets) - len(rows), "bucket")
+    yield from filter(None, [_left_out(len(summary.owners[room.rows :]), "owner").strip()])
 
 
 def _errors(report: Report, room: _Room) -> Iterator[str]:

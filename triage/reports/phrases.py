@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from triage.history.baseline import Loss
-from triage.reports.summary import BucketRow, Changes, GoneBucket, Summary
+from triage.reports.owners import OwnerRow
+from triage.reports.summary import Changes, GoneBucket, Summary
 from triage.text import plural
 
 
@@ -42,8 +43,9 @@ def signed(delta: int | None) -> str:
     return f"{delta:+,}" if delta else ""
 
 
-def bucket_change(bucket: BucketRow) -> str:
-    return {"new": "new", "came-back": "came back"}.get(bucket.change or "", signed(bucket.delta))
+def owner_load(owner: OwnerRow) -> str:
+    load = f"{plural(owner.failures, 'failure')} in {plural(len(owner.buckets), 'bucket')}"
+    return load + f", {owner.unfiled:,} with no issue" * bool(owner.unfiled)
 
 
 def duration(seconds: float) -> str:

@@ -24,6 +24,7 @@ from triage.buckets.proofs import (
 from triage.buckets.verdicts import finding_fields
 from triage.history.cases import CaseChange, PlacedResult
 from triage.history.diff import BucketChange, Diff
+from triage.reports.owners import OwnerRow, owner_rows
 from triage.reports.report import Report
 from triage.snapshots import Snapshot
 from triage.snapshots.funnel import Funnel, funnel
@@ -68,6 +69,11 @@ class BucketRow(Struct, frozen=True):
     explanation: dict[str, str]  # Its causes and guesses in words, by label.
     proof: list[ProofTable]
     to_paste: str  # Into the suite file, to accept its rounding.
+
+    @property
+    def change_text(self) -> str:
+        arrivals = {"new": "new", "came-back": "came back"}
+        return arrivals.get(self.change or "", f"{self.delta:+,}" if self.delta else "")
 
 
 class FixRow(Struct, frozen=True):
@@ -145,21 +151,24 @@ class Summary(Struct, frozen=True):
     times: list[StageTime]
     results: list[CaseRow]
     fixes: list[FixRow]  # In the order that turns most green soonest.
+    owners: list[OwnerRow]
 
 
 def summarize(report: Report) -> Summary:
     diff, scrubbed = report.diff, report.scrubber.everything_in
     changed = {change.bucket.id: change for change in diff.buckets} if diff else {}
     unblocks = unblocked_by(report.board)
+    rows = [_bucket_row(report, b, changed.get(b.id), unblocks) for b in report.board.buckets]
     return Summary(
         FORMAT_VERSION,
         scrubbed(_facts(report.snapshot)),
         report.board.funnel,
-        [_bucket_row(report, b, changed.get(b.id), unblocks) for b in report.board.buckets],
+        rows,
         scrubbed(_changes(diff)) if diff else None,
         _stage_times(report.results),
         [case_row(report, result) for result in report.results],
         _fix_rows(report),
+        owner_rows(report.board.buckets, {b.id: b.change_text for b in rows}, report.scrubber),
     )
 
 

@@ -138,6 +138,11 @@ class Snapshot:
         return self.info.suite, self.info.config
 
     @property
+    def kind_name(self) -> str:
+        """As the map writes it: `suite/config`."""
+        return "/".join(self.kind)
+
+    @property
     def iree_release(self) -> str:
         """The compiler's version, without a build's remarks; empty if unknown."""
         return self.info.tools.get("iree-compiler", "").partition(" ")[0]

@@ -22,6 +22,7 @@ _CREDENTIALS = re.compile(
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[\w-]{8,}(?:\.[\w-]+)*"
     r"|(?<![A-Za-z0-9])(?:hf_[A-Za-z0-9]{24,}|(?:AKIA|ASIA)[A-Z0-9]{16}|sk-[\w-]{32,})"
     r"|(?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]*"
+    r"|(?<=hooks\.slack\.com/)[\w/-]{20,200}"
     r"|(?<=://)[^\s/@]{1,500}(?=@)"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s]*"
 )
@@ -73,7 +74,7 @@ class Scrubber:
 
     @classmethod
     def here(cls, workspace: Path, *secrets: str) -> "Scrubber":
-        named = re.compile(rf"(?:^|_){_SECRET_NAME}$", re.IGNORECASE)
+        named = re.compile(rf"(?:^|_)(?:{_SECRET_NAME}|webhook_url)$", re.IGNORECASE)
         values = [value.strip() for name, value in os.environ.items() if named.search(name)]
         return cls({str(workspace): ".", str(Path.home()): "~"}, [*values, *secrets])
 

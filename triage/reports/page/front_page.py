@@ -11,6 +11,7 @@ from triage.overview.buckets import NightBucket
 from triage.overview.night import Night
 from triage.overview.runs import NightRun
 from triage.reports.error_lines import ErrorLines, error_lines
+from triage.reports.owners import OwnerRow, owner_rows
 from triage.reports.report import Report
 
 _ERROR_LINES = 8
@@ -52,6 +53,7 @@ class FrontPage(NamedTuple):
     rows: list[tuple[str, list[_Cell | None]]]
     buckets: list[_Bucket]
     legend: list[str]
+    owners: list[OwnerRow]  # Without the failures of outages.
 
 
 def front_page(report: Report, night: Night) -> FrontPage:
@@ -75,6 +77,7 @@ def front_page(report: Report, night: Night) -> FrontPage:
         [(scrub(s), [cell(night.run(s, c)) for c in night.configs]) for s in night.suites],
         buckets,
         phrases.share_legend(mark for bucket in buckets for _, mark, _ in bucket.shares),
+        owner_rows(night.outside_outages, {b.id: b.change for b in buckets}, report.scrubber),
     )
 
 

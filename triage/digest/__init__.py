@@ -1,0 +1,1 @@
+"""Each owner's news since their last digest, and sending it."""
