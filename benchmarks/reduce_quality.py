@@ -1,7 +1,7 @@
 """Reproducers keep their signatures and are small: one is made for each bucket of a snapshot.
 
     reduce_quality.py WORKSPACE SNAPSHOT          every bucket with a member of several nodes
-    reduce_quality.py WORKSPACE SNAPSHOT CASE...  these cases, each timed against its own run
+    reduce_quality.py WORKSPACE SNAPSHOT CASE...  these cases, with no cache, in two minutes each
     reduce_quality.py WORKSPACE SNAPSHOT --passes [N]
                                                   every compile bucket, or every Nth: its lit test
                                                   must fail under lit, with the bucket's signature
@@ -39,6 +39,7 @@ from triage.workspace import Workspace
 MEDIAN_NODES = 2
 MEDIAN_OPS = 10
 SHARE_WITH_LIT_TEST = 0.9
+SECONDS_FOR_A_MODEL = 120
 
 
 @dataclass(frozen=True)
@@ -119,13 +120,13 @@ def main() -> int:
     root, snapshot, *cases = sys.argv[1:]
     workspace = Workspace(Path(root).resolve())
     board = Board.open(workspace, snapshot)
-    lab = Lab(workspace, board.snapshot)
+    lab = Lab(workspace, board.snapshot, use_cache=not cases)
     if cases[:1] == ["--passes"]:
         with lab.trials() as trials:
             warm = WarmLab(workspace, board.snapshot, shared=trials)
             return measure_passes(warm, board, int(cases[1]) if cases[1:] else 1)
     results = [board.failures[case].result for case in cases] or one_per_bucket(board)
-    sizes, kept = [], 0
+    sizes, kept, longest = [], 0, 0.0
     print("before after trials  wall   cpu ×run  load  valid same  op, case")
     for result in results:
         before = cpu_seconds()
@@ -136,6 +137,7 @@ def main() -> int:
             continue
         valid = is_valid(Path(made.folder, "model.onnx"))
         sizes.append(made.nodes)
+        longest = max(longest, made.seconds)
         kept += made.confirmed and (valid or INVALID in str(made.notes))
         print(
             f"{made.original_nodes:6} {made.nodes:5} {made.trials:6} {made.seconds:5.0f} "
@@ -147,7 +149,9 @@ def main() -> int:
     median = statistics.median(sizes)
     print(f"{kept} of {len(results)} are as valid as their originals and keep their signature")
     print(f"nodes: median {median:g} (target: at most {MEDIAN_NODES}), most {max(sizes)}")
-    return 0 if kept == len(results) and (cases or median <= MEDIAN_NODES) else 1
+    print(f"the longest took {longest:.0f} s (target: at most {SECONDS_FOR_A_MODEL})")
+    small = cases or median <= MEDIAN_NODES
+    return 0 if kept == len(results) and small and longest <= SECONDS_FOR_A_MODEL else 1
 
 
 if __name__ == "__main__":
