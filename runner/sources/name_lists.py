@@ -38,7 +38,7 @@ def read_name_list(path: Path, known: Collection[str]) -> set[str]:
 
 def picked_suite(path: Path) -> str:
     """The suite of which `triage pick` made this list a part; empty for any other list."""
-    lines = map(str.strip, read_text(path).split("\n"))
+    lines = map(str.strip, read_text(path).replace("\xa0", " ").split("\n"))
     return next((line[len(PICKED_FROM) :] for line in lines if line.startswith(PICKED_FROM)), "")
 
 

@@ -16,7 +16,7 @@ from runner.errors import InputError, TriageError
 from runner.module_facts import read_module_facts
 from runner.results import STAGES, Result
 from runner.sources.given_ir import FLAG_FILE
-from runner.sources.name_lists import read_name_list
+from runner.sources.name_lists import picked_suite, read_name_list
 from runner.sources.suite import read_suite
 from runner.stages.crash_site import frames_in, last_dispatch
 from runner.tasks import prepare_ir
@@ -153,7 +153,9 @@ def suite(text):
 
 
 def name_list(text):
-    read_name_list(_saved({"list.txt": text}) / "list.txt", {"resnet", "zoo/bert"})
+    path = _saved({"list.txt": text}) / "list.txt"
+    picked_suite(path)
+    read_name_list(path, {"resnet", "zoo/bert"})
 
 
 def map_file(text):
