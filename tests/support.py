@@ -4,15 +4,18 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from runner.results import Result
+from tests import warm_triage
 from triage.snapshots import SnapshotInfo, SnapshotWriter
 
 ROOT = Path(__file__).parent.parent
 TRIAGE = str(Path(sys.executable).with_name("triage"))
+_READ_AT_START = ("PYTHON", "LC_", "LANG", "LD_", "TZ", "TMP", "ORT_", "HF_")
 DEFAULT_ROUTE = ("setup", "import", "compile", "reference", "run", "compare")
 
 
@@ -29,14 +32,14 @@ class Finished:
 
 def run_triage(folder, *args, status=0, env=None, stdin=""):
     """Runs `triage` in a child process and checks its exit status, unless that is None."""
-    done = subprocess.run(
-        [TRIAGE, *map(str, args)],
-        cwd=folder,
-        env={**os.environ, **(env or {})},
-        input=stdin,
-        capture_output=True,
-        text=True,
-    )
+    argv, variables = [TRIAGE, *map(str, args)], {**os.environ, **(env or {})}
+    racing = threading.current_thread() is not threading.main_thread()
+    if racing or any(name.startswith(_READ_AT_START) for name in env or ()):
+        done = subprocess.run(
+            argv, cwd=folder, env=variables, input=stdin, capture_output=True, text=True
+        )
+    else:
+        done = warm_triage.run(argv, folder, variables, stdin)
     assert "Traceback (most recent call last)" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stderr + done.stdout
     return Finished(done.returncode, done.stdout, done.stderr)

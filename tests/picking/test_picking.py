@@ -100,6 +100,8 @@ def test_the_command(workspace, triage):
     assert "write it like 5%" in triage("pick", "--share", "0.05", status=2).err
     done = triage("pick", "--share", "5%", "--json", "-o", "picked.txt")
     assert [set(row) for row in done.json] == [{"case", "why"}]
+    everything = ("pick", "--share", "100%")
+    assert triage(*everything).out == triage(*everything, env={"PYTHONHASHSEED": "1"}).out
     assert "1 of 6 cases of zoo, going by n2" in done.err
     assert read_name_list(workspace.root / "picked.txt", {"mended", "steady0"}) == {"mended"}
 
