@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from triage.buckets import describe
-from triage.buckets.board import joined_buckets
+from triage.buckets.board import joined_buckets, snapshot_state
 from triage.buckets.loads import loads
 from triage.buckets.lookup import Lookup
 from triage.buckets.query import parse_query
@@ -17,6 +17,8 @@ from triage.inbox import REASONS, InboxItem, read_inbox
 from triage.text import one_line, one_of, plural
 
 app = typer.Typer()
+
+_ROOMY = 110  # A terminal this wide shows every reason.
 
 
 @app.command()
@@ -58,6 +60,8 @@ def inbox(
     if not any(item.needs_someone or wanted for item in found):
         place = "this night" if lookup.night else one_line(lookup.require_board().snapshot.id)
         tell(f"Nothing in {place} " + (f"fits {' '.join(only)}." if only else "needs attention."))
+    if not (lookup.night or (run := lookup.require_board()).snapshot.whole):
+        tell(one_line(f"This is {run.snapshot.id}, which is {snapshot_state(run.snapshot)}."))
     if left_out := sum(item.bucket.count - item.own for item in found):
         hint = "; `triage inbox outage` lists the buckets that have no others"
         alone = "outage" not in wanted and any(item.heading == "outage" for item in found)
@@ -79,8 +83,13 @@ def _item_json(item: InboxItem) -> dict[str, object]:
     }
 
 
+def _why(item: InboxItem, narrow: bool) -> str:
+    first, *more = dict.fromkeys([*[item.heading] * (not item.needs_someone), *item.reasons])
+    return f"{first} +{len(more)}" if narrow and more else ", ".join([first, *more])
+
+
 def _print_inbox(items: list[InboxItem]) -> None:
-    short = terminal_width() is not None
+    short, narrow = terminal_width() is not None, (terminal_width() or _ROOMY) < _ROOMY
     investigated = any(item.is_examined for item in items)
     print_table(
         [
@@ -88,7 +97,7 @@ def _print_inbox(items: list[InboxItem]) -> None:
             TextColumn("unblocks", right=True),
             TextColumn("age", right=True),
             TextColumn("priority"),
-            TextColumn("why", least=12),
+            TextColumn("why"),
             TextColumn("cause"),
             TextColumn("id"),
             TextColumn("bucket", least=30),
@@ -99,9 +108,7 @@ def _print_inbox(items: list[InboxItem]) -> None:
                 item.unblocks_text * investigated,
                 item.age_text,
                 item.bucket.priority * (item.bucket.priority != "normal"),
-                ", ".join(
-                    dict.fromkeys([*[item.heading] * (not item.needs_someone), *item.reasons])
-                ),
+                _why(item, narrow),
                 item.bucket.certainty,
                 item.bucket.short_id if short else item.bucket.id,
                 describe.marked_title(item.bucket),

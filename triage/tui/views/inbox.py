@@ -71,7 +71,6 @@ def _columns(view_data: ViewData) -> list[Column[Row]]:
                 len("unblocks") + 1,
                 right=True,
                 key=lambda row: -items[row.key].may_unblock,
-                spare=1,
             )
         )
     if view_data.compared and (past.since or not past.previous):  # History has been read.
