@@ -21,7 +21,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.results import ModelFacts, Result, Step
+from runner.results import ModelFacts, ModuleFacts, Result, Step
 from triage.snapshots import SnapshotInfo, SnapshotWriter
 from triage.workspace import Workspace
 
@@ -30,6 +30,7 @@ ROUTE = ("setup", "import", "compile", "reference", "run", "compare")
 FAILING_SHARE = 0.4  # As in onnx:node.
 CHANGING_SHARE = 0.01  # Each night; AMD's ROCm nightlies change a median of 21 of 2,214.
 CRASHING_SHARE = 0.05  # Of failures. A crash prints new addresses, so no two nights share it.
+NOISE = 0.05  # Of times, from night to night.
 OPS = 150
 LARGE_NIGHTS = 30  # A whole year at ten times the cases would take 7 GB.
 
@@ -86,12 +87,22 @@ def evidence(case: int, op: int, rng: random.Random) -> str:
 def result(case: int, op: int | None, rng: random.Random) -> Result:
     name = f"model_{case:05}"
     reached = ROUTE if op is None else ROUTE[:3]
+    usual = 1 + case % 7
     steps = tuple(
-        Step(stage, round(rng.random(), 3), f"tool-{stage} ${{CASE}}/model") for stage in reached
+        Step(
+            stage,
+            round(usual * rng.lognormvariate(0, NOISE), 3),
+            f"tool-{stage} ${{CASE}}/model",
+            peak_memory=round(usual * 1e8 * rng.lognormvariate(0, NOISE / 5)),
+        )
+        for stage in reached
     )
     model = ModelFacts(f"{case:064x}", nodes=2, ops=("onnx.Add", "onnx.Relu"))
     if op is None:
-        return Result(name, "pass", passed=ROUTE, steps=steps, model=model)
+        size = 10_000 + case + (rng.random() < CHANGING_SHARE)
+        figures = {"module": ModuleFacts(size, usual, 64 * usual), "machine": "abcdef/8"}
+        figures["benchmark_ms"] = round(usual * rng.lognormvariate(0, NOISE), 3)
+        return Result(name, "pass", passed=ROUTE, steps=steps, model=model, **figures)
     text = evidence(case, op, rng)
     return Result(name, "fail", "compile", ROUTE[:2], 1, evidence=text, steps=steps, model=model)
 

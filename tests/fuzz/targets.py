@@ -35,6 +35,7 @@ from triage.github.errors import RegionError
 from triage.github.revising import DraftText
 from triage.github.state import TrackerState
 from triage.github.threads import closed_by_words
+from triage.history.figures.limits import parse_limits
 from triage.importers import ImportOptions, import_paths
 from triage.importers.log_text import evidence_of
 from triage.investigate.reduce.ir.generic_form import UnreadableIrError, parse_generic
@@ -226,6 +227,7 @@ FIGURES = [
 ]
 
 TARGETS = {
+    "slowdown-limits": Target(lambda text: parse_limits([text]), lambda: ["all,size=2.5%"]),
     "tool-figures": Target(tool_figures, lambda: FIGURES),
     "log": Target(log, lambda: files("tests/classifiers/logs/*.txt")),
     "crash-site": Target(

@@ -11,10 +11,12 @@ from classifiers import classify
 from runner.errors import InputError, TriageError
 from tests.runner.conftest import REAL_COMPILER
 from tests.runner.models import CUMSUM, parse, save
-from tests.support import run_triage
+from tests.support import passing, run_triage, write_snapshot
 from triage.buckets.board import Board
 from triage.findings.records import Reproducer, record
+from triage.history.figures.measures import MEASURES
 from triage.investigate.bisect import bisect, choose_subject, search
+from triage.investigate.bisect_figures import bisect_measure, latest_slowdown
 from triage.investigate.bisect_releases import parse_release
 from triage.investigate.lab import Lab
 from triage.workspace import Workspace
@@ -138,3 +140,15 @@ def test_the_script_drives_git_bisect(zoo, tmp_path):
 
     assert (status_at(3), status_at(4)) == (125, 125)
     assert subprocess.run([script, tmp_path / "mistyped"]).returncode == 255
+
+
+def test_a_real_growth_is_placed_and_not_taken_on_trust(workspace):
+    """3.13.0 made this module a little larger."""
+    passed = passing("test_abs", source="onnx:node")
+    lab = Lab(workspace, write_snapshot(workspace, "night", [passed]))
+    with pytest.raises(InputError, match="its history has no slowdown"):
+        latest_slowdown(lab, passed)
+    found = bisect_measure(lab, passed, MEASURES["size"], "3.12.0", "3.14.0")
+    assert (found.last_good, found.first_bad) == ("3.12.0", "3.13.0")
+    with pytest.raises(TriageError, match=r"does not grow here from 3\.13\.0 to 3\.14\.0: 1 → 1"):
+        bisect_measure(lab, passed, MEASURES["dispatches"], "3.13.0", "3.14.0")

@@ -14,7 +14,7 @@ from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, work
 from triage.cli.lab import ModelsOption, NoCacheOption, find_failures, open_board, open_lab
 from triage.cli.terminal import echo
 from triage.findings.records import Bisection
-from triage.text import one_line
+from triage.text import one_line, one_of
 
 if TYPE_CHECKING:
     from triage.investigate.lab import Lab
@@ -39,6 +39,14 @@ def bisect(
         str | None,
         typer.Option(metavar="VERSION", help="A later one with it. Default: the snapshot's."),
     ] = None,
+    measure: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Find where this grew, such as dispatches, size or inference-time. "
+            "Default, for a case that passes: its latest slowdown.",
+        ),
+    ] = None,
     script: Annotated[
         bool, typer.Option("--script", help="Write a predicate for `git bisect run` instead.")
     ] = False,
@@ -57,9 +65,11 @@ def bisect(
     snapshot: SnapshotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the first IREE release with a failure, installing releases as they are needed.
+    """Find the first IREE release with a failure or a slowdown, installing releases as needed.
 
-    Example: triage bisect test_dequantizelinear_uint16 --good 3.0.0 --bad 3.14.0
+    Examples:
+      triage bisect test_dequantizelinear_uint16 --good 3.0.0 --bad 3.14.0
+      triage bisect resnet50 --measure inference-time --good 3.10.0
     """
     if file and not script:
         raise InputError(f"give one case; {str(file)!r} can only be a file for --script")
@@ -67,16 +77,25 @@ def bisect(
         raise InputError("give --script or --check, not both")
     if good is None and not script and check is None:
         raise InputError("give --good VERSION, a release without the failure; or use --script")
+    if measure is not None and (script or check is not None):
+        raise InputError("--measure searches releases, so not with --script or --check")
+    from triage.history.figures.measures import MEASURES
     from triage.investigate.bisect import bisect as run_bisection
 
+    measure = None if measure is None else one_of(measure, list(MEASURES), "measure")
     workspace = workspace_of(context)
-    board = open_board(workspace, snapshot, [name])
-    result = _case(board, name)
+    board = open_board(workspace, snapshot, [name], any_status=bool(measure))
+    result = board.snapshot.results.get(name)
+    of_figures = measure or (result and result.status == "pass" and not script and check is None)
+    if not (result and of_figures):
+        result = _case(board, name)
     with open_lab(workspace, board, models, 1, no_cache) as lab:
         if script:
             said = _script(lab, result, whole, file)
         elif check is not None:
             said = _check(lab, result, whole, check)
+        elif of_figures:
+            said = _slowdown(lab, result, measure, good or "", bad or _release_of(board))
         else:
             bad = bad or _release_of(board)
             said = _summary(result, run_bisection(lab, result, good or "", bad, whole=whole))
@@ -119,9 +138,20 @@ def _summary(result: Result, found: Bisection) -> _Said:
             {"release": t.release, "outcome": t.outcome, "detail": t.detail} for t in found.tried
         ],
         "reproducer": found.used_reproducer,
+        "measure": None,
     }
     verdict = f"{result.case}: {describe_bisection(found)}"
     return dict(data), [*map(describe_try, found.tried), "", verdict]
+
+
+def _slowdown(lab: "Lab", result: Result, name: str | None, good: str, bad: str) -> _Said:
+    from triage.history.figures.measures import MEASURES
+    from triage.investigate.bisect_figures import bisect_measure, latest_slowdown
+
+    measure = MEASURES[name] if name else latest_slowdown(lab, result)
+    lab.observer.tell(f"Measuring its {measure.label}")
+    data, lines = _summary(result, bisect_measure(lab, result, measure, good, bad))
+    return data | {"measure": measure.name}, [*lines[:-1], f"{lines[-1]} ({measure.label})"]
 
 
 def _check(lab: "Lab", result: Result, whole: bool, choice: str) -> _Said:

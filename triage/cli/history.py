@@ -56,11 +56,13 @@ def diff(
     config: ConfigOption = None,
     full: Annotated[
         bool,
-        typer.Option("--full", help="Name every case. With --json, add buckets and tool versions."),
+        typer.Option(
+            "--full", help="Name every case. With --json, add buckets, shifts and versions."
+        ),
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what changed between two snapshots, by case and by bucket.
+    """Show what changed between two snapshots, by case and by bucket, and what got slower.
 
     Examples:
       triage diff
@@ -76,6 +78,8 @@ def diff(
     index = _open_index(workspace)
     before, after = diff_pair(workspace, index, old, new or snapshot, suite, config)
     found = index.diff(before, after)
+    if full or not as_json:
+        found = index.with_shifts(found)
     if not as_json:
         _print(diff_lines(found, full=full))
     else:
@@ -110,6 +114,8 @@ def history(
 ) -> None:
     """Show a case's or a bucket's timeline: first seen, last good, first bad, flips.
 
+    A case's sizes and times are plotted too.
+
     Examples:
       triage history test_dequantizelinear_uint16
       triage history "failed to legalize onnx.Resize" --config rocm
@@ -123,6 +129,7 @@ def history(
     index = _open_index(workspace)
     ends = [find_snapshot(workspace, snapshot)] if snapshot else index.snapshots
     timeline = find_timeline(index, subject, narrowed(workspace, ends, suite, config))
+    timeline = index.with_figures(timeline, full=full)
     if as_json:
         print_json(timeline_json(timeline))
     else:
@@ -153,15 +160,24 @@ def check(
         bool,
         typer.Option("--accept", help="End an outage: take this run's drop for the new normal."),
     ] = False,
+    slowdowns: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MEASURE[=N%]",
+            help="Fail too if this grew, by over N% if given; repeatable. One of all, dispatches, "
+            "transient-memory, size, inference-time, compile-time, compile-memory and run-memory.",
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Exit with status 1 if a case regressed, failed at an earlier stage, or stopped running.
 
-    Known failures pass. Flakes and newly passing cases are reported.
+    Known failures pass. Flakes, slowdowns and newly passing cases are reported.
 
     Examples:
       triage check --baseline release-3.14
       triage check --baseline previous
+      triage check --baseline previous --slowdowns dispatches --slowdowns size=2%
       triage check --accept
     """
     from triage.history.as_json import unjudged_json, verdict_json
@@ -173,11 +189,13 @@ def check(
         narrowed,
     )
     from triage.history.diff_text import verdict_lines
+    from triage.history.figures.limits import limit_warnings, parse_limits
     from triage.history.gate import judge
     from triage.snapshots import named_snapshot
 
     if baseline is None and not accept:
         context.fail("Missing option '--baseline'.")
+    limits = parse_limits(slowdowns or ())
     workspace = workspace_of(context)
     index = _open_index(workspace)
     new = (
@@ -210,7 +228,10 @@ def check(
         if as_json:
             print_json(unjudged_json(new.id))
         return
-    verdict = judge(index.diff(old, new), allow_missing=allow_missing)
+    found = index.with_shifts(index.diff(old, new))
+    for warning in limit_warnings(limits, old, new, found.too_soon):
+        tell(f"warning: {warning}")
+    verdict = judge(found, allow_missing=allow_missing, limits=limits)
     if as_json:
         print_json(verdict_json(verdict))
     else:

@@ -61,6 +61,7 @@ def print_night(night: "Night", *, full: bool = False) -> None:
         return
     if notices:
         echo()
+    _print_slowdowns(night)
     listed = [found for found in night.buckets if not found.bucket.muted]
     shown = listed
     if not full and terminal_width():
@@ -78,6 +79,19 @@ def print_night(night: "Night", *, full: bool = False) -> None:
     lines = [*wrap(" ".join(remarks)), *marks] if night.buckets else ["No failures."]
     for line in [*[""] * bool(shown), *lines]:
         echo((line, "dim"))
+
+
+def _print_slowdowns(night: "Night") -> None:
+    from triage.history.figures.phrases import brief, example_plot
+
+    for run in (run for run in night.runs if run.slower):
+        more = f"triage diff --snapshot {run.snapshot.id}"
+        echo((one_line(f"Slower or larger in {run.name}"), "bold"), (f"  {more}", "dim"))
+        for shift in run.slower:
+            echo(f"  {brief(shift)}")
+            if drawn := example_plot(shift):
+                echo((f"    {drawn}", "dim"))
+        echo()
 
 
 def _print_matrix(night: "Night") -> None:

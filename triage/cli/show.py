@@ -33,8 +33,10 @@ from triage.cli.terminal import (
 )
 from triage.github import replies
 from triage.github.known import known_issues
+from triage.history.figures.measures import describe_module
 from triage.overview.runs import config_label
 from triage.text import clip, exact_name, one_line, plural
+from triage.text.times import format_milliseconds
 
 app = typer.Typer()
 
@@ -207,7 +209,8 @@ def _print_case(
     fields += [
         ("source", exact_name(result.source)),
         ("part", result.part),
-        ("benchmark", f"{result.benchmark_ms:,.2f} ms" if result.benchmark_ms else ""),
+        ("module", describe_module(result)),
+        ("benchmark", format_milliseconds(ms) if (ms := result.benchmark_ms) else result.not_timed),
         ("flags", " ".join(result.flags)),
         ("reference", result.reference),
         ("time", ", ".join(f"{s.stage} {s.seconds:.2f} s" for s in result.steps if s.seconds)),

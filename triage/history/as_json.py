@@ -2,6 +2,7 @@
 
 from triage.history.cases import CaseChange, PlacedResult
 from triage.history.diff import BucketChange, Diff
+from triage.history.figures.as_json import shift_json, trail_json
 from triage.history.gate import GateVerdict
 from triage.history.timeline import Point, Timeline
 
@@ -24,6 +25,7 @@ def diff_json(diff: Diff) -> Json:
         **_overview(diff),
         "cases": [case_json(change) for change in diff.cases],
         "buckets": [_bucket(change) for change in diff.buckets],
+        "shifts": [shift_json(shift) for shift in diff.shifts],
     }
 
 
@@ -33,6 +35,8 @@ def verdict_json(verdict: GateVerdict) -> Json:
         **_overview(verdict.diff),
         "blocking": [case_json(change) for change in verdict.blocking],
         "allowed": [case_json(change) for change in verdict.allowed],
+        "slowdowns": [shift_json(shift) for shift in verdict.slowdowns],
+        "shifts": [shift_json(shift) for shift in verdict.diff.shifts],
     }
 
 
@@ -47,6 +51,8 @@ def unjudged_json(snapshot_id: str) -> Json:
         "damaged": [],
         "blocking": [],
         "allowed": [],
+        "slowdowns": [],
+        "shifts": [],
     }
 
 
@@ -66,6 +72,8 @@ def timeline_json(timeline: Timeline) -> Json:
         **{name: point and _point(point, timeline) for name, point in landmarks.items()},
         "flips": timeline.flips,
         "timeline": [_point(point, timeline) for point in timeline.points],
+        "figures": {trail.measure: trail_json(trail) for trail in timeline.figures.trails},
+        "shifts": [shift_json(shift) for shift in timeline.figures.shifts],
     }
 
 

@@ -15,7 +15,7 @@ from triage.history import checksum
 from triage.workspace import Workspace
 
 FILE_NAME = "history.sqlite"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _SCHEMA = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -29,6 +29,10 @@ CREATE TABLE runs (
     id INTEGER PRIMARY KEY, name BLOB UNIQUE NOT NULL, stamp TEXT NOT NULL,
     counted INTEGER NOT NULL, passes BLOB NOT NULL, outcomes BLOB NOT NULL
 );
+-- A run's sizes and times, which measures it has, and the steps that it confirms in them.
+CREATE TABLE figures (run INTEGER PRIMARY KEY, figures BLOB NOT NULL);
+CREATE TABLE measured (run INTEGER PRIMARY KEY, measures TEXT NOT NULL);
+CREATE TABLE steps (run INTEGER PRIMARY KEY, basis BLOB NOT NULL, shifts BLOB NOT NULL);
 -- Only these two depend on people's rules.
 CREATE TABLE placements (
     outcome INTEGER PRIMARY KEY, name TEXT NOT NULL, bucket TEXT NOT NULL, title TEXT NOT NULL,

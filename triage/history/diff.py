@@ -1,7 +1,7 @@
 """What changed between two snapshots, by case and by bucket."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
@@ -14,6 +14,7 @@ from triage.findings.lookup import Findings
 from triage.history import flakes
 from triage.history.baseline import Loss
 from triage.history.cases import CHANGES, CaseChange, Change, Fate, PlacedResult, case_change, fate
+from triage.history.figures.shifts import Shift
 from triage.history.flakes import Mark
 from triage.history.setup_differences import Difference, differences
 from triage.issue_map import IssueMap
@@ -60,6 +61,8 @@ class Diff:
     buckets: list[BucketChange]  # Likewise.
     differences: list[Difference]  # In tool versions, flags and other settings.
     loss: Loss = field(default_factory=Loss)  # See `Index.loss`.
+    shifts: Sequence[Shift] = ()  # Like the next, only from `Index.with_shifts`.
+    too_soon: Sequence[str] = ()  # The measures with too few runs to show a step.
 
     @property
     def counts(self) -> dict[Change, int]:

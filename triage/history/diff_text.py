@@ -11,6 +11,8 @@ from triage.buckets.error_excerpt import error_excerpt
 from triage.history.baseline import Loss
 from triage.history.cases import FATES, CaseChange, PlacedResult
 from triage.history.diff import BucketChange, Diff
+from triage.history.figures.measures import count_on_other_machines
+from triage.history.figures.phrases import shift_lines, shift_sections
 from triage.history.gate import GateVerdict
 from triage.snapshots import Snapshot
 from triage.text import one_line, plural, printable, some
@@ -42,6 +44,7 @@ def diff_lines(diff: Diff, *, full: bool = False) -> Iterator[str]:
     limit = len(diff.old.results) + len(diff.new.results) if full else _NAMES_SHOWN
     yield from _overview(diff)
     yield from _case_sections(diff.cases, limit)
+    yield from shift_sections(diff.shifts, limit)
     rejudged = {change.case for change in diff.of("rejudged")}
     if diff.buckets:
         yield from ("", f"Buckets ({len(diff.buckets):,})")
@@ -54,6 +57,11 @@ def verdict_lines(verdict: GateVerdict) -> Iterator[str]:
     diff = verdict.diff
     yield from _overview(diff)
     yield from _case_sections(verdict.allowed, _NAMES_SHOWN)
+    yield from shift_sections(verdict.allowed_shifts, _NAMES_SHOWN)
+    if verdict.slowdowns:
+        yield from ("", "FAIL: Slower or larger")
+    for shift in verdict.slowdowns:
+        yield from shift_lines(shift, len(shift.moves))
     for heading, groups in _sections(verdict.blocking):
         yield from ("", f"FAIL: {heading}")
         for description, changes in groups:
@@ -65,14 +73,16 @@ def verdict_lines(verdict: GateVerdict) -> Iterator[str]:
     yield ""
     if verdict.passed:
         failures = sum(result.status == "fail" for result in diff.new.results.values())
+        nothing = "nothing that it gates on" if any(s.worse for s in diff.shifts) else "nothing"
         yield (
-            f"Check passed: nothing is worse than in {one_line(diff.old.id)} "
+            f"Check passed: {nothing} is worse than in {one_line(diff.old.id)} "
             f"({plural(len(diff.new.results), 'case')}, {failures:,} failing)."
         )
     elif diff.new.damage:
         yield one_line(f"Check failed: {diff.new.damage}.")
     else:
-        worse = plural(len(verdict.blocking), "case is", "cases are")
+        slower = {move.case for shift in verdict.slowdowns for move in shift.moves}
+        worse = plural(len(slower | {c.case for c in verdict.blocking}), "case is", "cases are")
         yield f"Check failed: {worse} worse than in {one_line(diff.old.id)}."
 
 
@@ -90,7 +100,9 @@ def _overview(diff: Diff) -> Iterator[str]:
     if not diff.differences and diff.new.info.tools:
         yield "  same tool versions and flags"
     counts = [f"{count:,} {change.replace('-', ' ')}" for change, count in diff.counts.items()]
-    yield f"  {', '.join(counts) or 'no case changed'}"
+    yield f"  {', '.join(counts) or ('no verdict changed' if diff.shifts else 'no case changed')}"
+    if moved := count_on_other_machines(diff.old, diff.new):
+        yield f"  {plural(moved, 'case')} ran on another kind of machine, so times don't compare"
     if by_stage := _count_half_bare(diff):
         yield f"  {plural(by_stage, 'failure')} with error text on one side only, compared by stage"
     if diff.old.damage:

@@ -1,10 +1,15 @@
 """Whether a run is worse than its baseline."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from runner.reach import depth
 from triage.history.cases import CaseChange
 from triage.history.diff import Diff
+from triage.history.figures.limits import over_limits
+from triage.history.figures.shifts import Shift
 
 
 @dataclass(frozen=True)
@@ -12,18 +17,31 @@ class GateVerdict:
     diff: Diff
     blocking: list[CaseChange]
     allowed: list[CaseChange]
+    slowdowns: Sequence[Shift] = ()  # Those that block.
+
+    @property
+    def allowed_shifts(self) -> list[Shift]:
+        blocking = {(shift.measure, move) for shift in self.slowdowns for move in shift.moves}
+        return [
+            replace(shift, moves=moves)
+            for shift in self.diff.shifts
+            if (moves := [move for move in shift.moves if (shift.measure, move) not in blocking])
+        ]
 
     @property
     def passed(self) -> bool:
-        return not (self.blocking or self.diff.new.damage)
+        return not (self.blocking or self.slowdowns or self.diff.new.damage)
 
 
-def judge(diff: Diff, *, allow_missing: bool = False) -> GateVerdict:
+def judge(
+    diff: Diff, *, allow_missing: bool = False, limits: Mapping[str, float] | None = None
+) -> GateVerdict:
     """`allow_missing` is for a shard or a selection. It covers no run that died or ran nothing."""
     overlap = not diff.old.results.keys().isdisjoint(diff.new.results)
     lenient = allow_missing and diff.new.info.finished and overlap
     blocking = [change for change in diff.cases if _blocks(change, lenient)]
-    return GateVerdict(diff, blocking, [c for c in diff.cases if not _blocks(c, lenient)])
+    allowed = [change for change in diff.cases if not _blocks(change, lenient)]
+    return GateVerdict(diff, blocking, allowed, over_limits(diff.shifts, limits or {}))
 
 
 def is_regression(change: CaseChange) -> bool:

@@ -20,12 +20,14 @@ from triage.history.baseline import Baseline, Loss, Outage, same_selection_befor
 from triage.history.database import Database
 from triage.history.diff import Diff, Earlier, compare
 from triage.history.expected import expected_of
+from triage.history.figures.shifts import FigureHistory, Shift
 from triage.history.flakes import Mark
 from triage.history.indexer import Indexer
+from triage.history.ledger import Ledger
 from triage.history.records import ABSENT
 from triage.history.regrouped import as_last_grouped, held_elsewhere
 from triage.history.series import Run, Series
-from triage.history.timeline import LOOK_BACK, former_members
+from triage.history.timeline import LOOK_BACK, Timeline, former_members
 from triage.issue_map import IssueMap
 from triage.snapshots import Snapshot, list_snapshots
 from triage.workspace import Workspace
@@ -50,6 +52,7 @@ class Backstory:
     trends: Trends
     outage: Outage | None
     last_seen: dict[str, str]  # As `Earlier` has it, for the buckets that are failing.
+    shifts: list[Shift]  # Since the baseline.
 
 
 def open_index(
@@ -92,14 +95,39 @@ class Index:
     def backstory(self, new: Snapshot, night: Iterable[Snapshot], limit: int = 1) -> Backstory:
         """In one reading of the index. `night` has the runs beside it; `limit` is for `trends`."""
 
-        def question(series: Series) -> Backstory:
+        runs = [*self._whole_before(new), new]
+
+        def question(db: sqlite3.Connection) -> Backstory:
+            series = Series(db, runs, self.issue_map)
             baseline = _baseline([run for run in series.runs if run.snapshot is not new])
             trends = _latest_trends(series, limit)
             failing = [name for name, counts in trends.counts.items() if counts[-1]]
             seen = series.last_seen(baseline.snapshot, failing) if baseline.snapshot else {}
-            return Backstory(baseline, trends, self._outage(series.runs, baseline, night), seen)
+            old, ledger = baseline.snapshot, Ledger(db, runs, self.observer)
+            shifts = ledger.shifts(old, new, in_sequence=True) if old else []
+            outage = self._outage(series.runs, baseline, night)
+            return Backstory(baseline, trends, outage, seen, shifts)
 
-        return self._ask([*self._whole_before(new), new], question)
+        return self._ask_database(runs, question)
+
+    def with_shifts(self, diff: Diff) -> Diff:
+        """And with what became slower or larger, which most users of a diff have no need of."""
+        old, new = diff.old, diff.new
+        later = _precedes(old, new)
+        shifts, too_soon = self._ask_ledger(
+            new, lambda ledger: (ledger.shifts(old, new, in_sequence=later), ledger.too_soon(new))
+        )
+        return replace(diff, shifts=shifts, too_soon=too_soon)
+
+    def with_figures(self, timeline: Timeline, *, full: bool = False) -> Timeline:
+        """A case's, with its sizes and times."""
+        if timeline.kind != "case":
+            return timeline
+        figures = self.figures(timeline.points[-1].snapshot, timeline.name, full=full)
+        return replace(timeline, figures=figures)
+
+    def figures(self, upto: Snapshot, case: str, *, full: bool = False) -> FigureHistory:
+        return self._ask_ledger(upto, lambda ledger: ledger.history(case, full=full))
 
     def loss(self, old: Snapshot, new: Snapshot) -> Loss:
         """Nothing, unless `new` is a later run like `old`, whose drop nobody has accepted."""
@@ -208,12 +236,27 @@ class Index:
     def _whole_before(self, upto: Snapshot) -> list[Snapshot]:
         return [snapshot for snapshot in self._before(upto) if snapshot.whole]
 
+    def _ask_ledger(self, upto: Snapshot, question: Callable[[Ledger], T]) -> T:
+        """Partial runs are experiments as often as not, so they count only when all are."""
+        before = self._whole_before(upto) or [
+            s for s in self._before(upto) if s.info.finished and not s.damage
+        ]
+        runs = [*before, upto]
+        return self._ask_database(runs, lambda db: question(Ledger(db, runs, self.observer)))
+
     def _ask(self, snapshots: list[Snapshot], question: Callable[[Series], T]) -> T:
+        return self._ask_database(
+            snapshots, lambda db: question(Series(db, snapshots, self.issue_map))
+        )
+
+    def _ask_database(
+        self, snapshots: list[Snapshot], question: Callable[[sqlite3.Connection], T]
+    ) -> T:
         def job(db: sqlite3.Connection) -> T:
             indexer = Indexer(db, self.issue_map, self.findings)
             indexer.forget_deleted(self._folders)
             indexer.update(snapshots, self.observer)
-            return question(Series(db, snapshots, self.issue_map))
+            return question(db)
 
         return self.database.use(job)
 

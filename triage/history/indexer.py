@@ -18,6 +18,8 @@ from triage.buckets.regrouping import BucketPlace
 from triage.findings.lookup import Findings
 from triage.history import records
 from triage.history.baseline import Passes
+from triage.history.figures.measures import Figures
+from triage.history.figures.packing import pack_figures
 from triage.issue_map import IssueMap
 from triage.snapshots import Backend, Snapshot
 from triage.snapshots.snapshot import RESULTS_FILE
@@ -63,22 +65,30 @@ class Indexer:
             self._count(snapshots)
 
     def _forget(self, name: bytes) -> None:
-        self._db.execute(
-            "DELETE FROM counts WHERE run IN (SELECT id FROM runs WHERE name = ?)", [name]
-        )
+        for table in ("counts", "figures", "measured", "steps"):
+            query = f"DELETE FROM {table} WHERE run IN (SELECT id FROM runs WHERE name = ?)"
+            self._db.execute(query, [name])
         self._db.execute("DELETE FROM runs WHERE name = ?", [name])
 
     def _add(self, snapshot: Snapshot, stamp: str) -> None:
         backend = snapshot.backend
-        found = {r.case: (self._outcome_id(r, backend), _reach(r)) for r in snapshot.iter_results()}
+        found, figures = {}, Figures(snapshot.id, snapshot.info)
+        for result in snapshot.iter_results():
+            found[result.case] = self._outcome_id(result, backend), _reach(result)
+            figures.add(result)
         slots = self._slots_with(snapshot.info.suite, list(found))
         passes = records.pack_passes(Passes.of((reach for _, reach in found.values()), slots))
         outcomes = {slots[case]: outcome for case, (outcome, _) in found.items()}
         self._forget(run_key(snapshot))
-        self._db.execute(
+        run = self._db.execute(
             "INSERT INTO runs VALUES (NULL, ?, ?, FALSE, ?, ?)",
             [run_key(snapshot), stamp, passes, records.pack_outcomes(outcomes, len(slots))],
-        )
+        ).lastrowid
+        if figures.values:
+            self._db.execute(
+                "INSERT INTO figures VALUES (?, ?)", [run, pack_figures(figures, slots)]
+            )
+            self._db.execute("INSERT INTO measured VALUES (?, ?)", [run, " ".join(figures.values)])
 
     def _slots_with(self, suite: str, cases: list[str]) -> dict[str, int]:
         if suite not in self._slots:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from runner.reach import got_past, is_fixed
 from runner.results import Result
+from triage.history.figures.shifts import FigureHistory
 from triage.history.records import ABSENT
 from triage.history.regrouped import as_last_grouped, held_elsewhere
 from triage.history.series import Run, Series
@@ -38,6 +39,7 @@ class Timeline:
     name: str
     title: str
     points: list[Point]  # Oldest first; never empty.
+    figures: FigureHistory = FigureHistory()  # noqa: RUF009 - a tuple. See `Index.with_figures`.
 
     @property
     def first_seen(self) -> Point | None:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from triage.history.figures.phrases import history_fields
 from triage.history.setup_differences import differences
 from triage.history.timeline import Point, Timeline
 from triage.text import one_line, plural
 from triage.text.times import format_day
 
 _STRETCHES_SHOWN = 30
+_SHIFTS_SHOWN = 5
+_PLOT_WIDTH = 60
 
 
 def timeline_lines(timeline: Timeline, *, full: bool = False) -> Iterator[str]:
@@ -21,6 +24,12 @@ def timeline_lines(timeline: Timeline, *, full: bool = False) -> Iterator[str]:
     yield from map(one_line, _landmarks(timeline))
     yield ""
     yield from map(one_line, _stretches(timeline, full))
+    figures = timeline.figures
+    fields = history_fields(figures, _PLOT_WIDTH, len(figures.shifts) if full else _SHIFTS_SHOWN)
+    yield from [""] * bool(fields)
+    for label, text in fields:
+        for number, line in enumerate(text.split("\n")):
+            yield f"  {'' if number else label:<18}{line}"
 
 
 def _landmarks(timeline: Timeline) -> Iterator[str]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from packaging.version import Version
+
 from runner.errors import InputError, TriageError
 from runner.results import Result
 from triage.findings.causes import TrialOutcome
@@ -25,9 +27,7 @@ _SAID: dict[TrialOutcome, str] = {
 
 def bisect(lab: Lab, result: Result, good: str, bad: str, *, whole: bool = False) -> Bisection:
     """Uses the case's reproducer if it has one that still fails, unless told to use the `whole`."""
-    first, last = parse_release(good, "--good"), parse_release(bad, "--bad")
-    if first >= last:
-        raise InputError(f"--good {first} must be older than --bad {last}")
+    first, last = ends_of_search(good, bad)
     with lab.trials() as trials:
         subject, small = choose_subject(lab, trials, result, whole)
         releases = releases_between(first, last)
@@ -48,6 +48,13 @@ def bisect(lab: Lab, result: Result, good: str, bad: str, *, whole: bool = False
     found = Bisection(last_good, first_bad, tuple(tried[r] for r in releases if r in tried), small)
     record(lab.snapshot, result, found)
     return found
+
+
+def ends_of_search(good: str, bad: str) -> tuple[Version, Version]:
+    first, last = parse_release(good, "--good"), parse_release(bad, "--bad")
+    if first >= last:
+        raise InputError(f"--good {first} must be older than --bad {last}")
+    return first, last
 
 
 def search(
@@ -106,8 +113,12 @@ def try_toolchain(lab: Lab, trials: Trials, subject: Subject, choice: str) -> Re
         trial = trials.run(subject.vary(toolchain=lab.toolchain(choice)))
         outcome, why = trial.outcome, "" if trial.outcome == "passes" else trial.why
     except TriageError as error:
-        outcome, why = "unknown", _EVERY_VERSION.sub("", str(error))
-    return ReleaseTried(choice, outcome, " ".join(subject.settings.folders.text(why).split()))
+        outcome, why = "unknown", str(error)
+    return ReleaseTried(choice, outcome, as_detail(subject, why))
+
+
+def as_detail(subject: Subject, why: str) -> str:
+    return " ".join(subject.settings.folders.text(_EVERY_VERSION.sub("", why)).split())
 
 
 def describe_try(tried: ReleaseTried) -> str:

@@ -1,6 +1,7 @@
 """The night for scripts. These keys are kept for ever."""
 
 from triage.history.baseline import Outage
+from triage.history.figures.as_json import shift_json
 from triage.overview.buckets import NightBucket
 from triage.overview.night import Night
 from triage.overview.runs import NightRun
@@ -35,6 +36,7 @@ def _run(run: NightRun) -> dict[str, object]:
         "missing": past.missing,
         "damaged": past.unfinished.id if past.unfinished and past.unfinished.damage else None,
         "unfinished": past.unfinished.id if past.unfinished else None,
+        "shifts": [shift_json(shift) for shift in past.shifts],
     }
 
 

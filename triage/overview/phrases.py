@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from triage.buckets.board import snapshot_state
+from triage.history.figures.phrases import brief
 from triage.overview.buckets import NightBucket, Share
 from triage.overview.night import Night
 from triage.overview.runs import NightRun, config_label
@@ -85,6 +86,15 @@ def night_notices(night: Night) -> list[NightNotice]:
         )
         found.append(NightNotice("left out", text))
     return found
+
+
+def slowdown_notices(night: Night) -> list[NightNotice]:
+    """One for each run, so that a machine on which everything slowed is one piece of news."""
+    return [
+        NightNotice("slower", f"{run.name}: {'; '.join(map(brief, run.slower))}.")
+        for run in night.runs
+        if run.slower
+    ]
 
 
 def describe_outage(run: NightRun) -> str:

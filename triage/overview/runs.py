@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from triage.buckets.board import Board
 from triage.buckets.regrouping import Regrouping
 from triage.history.baseline import Outage
+from triage.history.figures.shifts import Shift
 from triage.history.since_baseline import SinceBaseline, compared_with
 from triage.snapshots import Snapshot
 
@@ -30,6 +31,7 @@ class RunPast:
     in_outage: frozenset[str] = frozenset()
     missing: bool = False  # A newer run is overdue.
     unfinished: Snapshot | None = None  # A newer run that was meant to be whole.
+    shifts: Sequence[Shift] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,12 @@ class NightRun:
         """In passes, since the baseline. None if there is none."""
         before = self.past.since_baseline.funnel
         return self.board.funnel.passes - before.passes if before else None
+
+    @property
+    def slower(self) -> list[Shift]:
+        """A machine that slows down is news too, but another CPU or model is none."""
+        worse = (shift for shift in self.past.shifts if shift.worse)
+        return [shift for shift in worse if shift.is_slowdown or shift.suite_wide]
 
     @property
     def trend(self) -> list[int]:
@@ -110,6 +118,7 @@ def _read_past(board: Board, night: Sequence[Board], index: "Index") -> RunPast:
         frozenset(case for case, bucket in failures if usual.get(case) != bucket.id),
         _is_overdue(story.trends.snapshots or [now], max(beside, key=lambda s: s.info.time)),
         unfinished[-1] if unfinished else None,
+        story.shifts,
     )
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from triage.buckets.describe import PASTE_HEADING
 from triage.buckets.verdicts import FOUND_WITH
 from triage.github.issue import issue_url
+from triage.history.figures import phrases as figures
+from triage.history.figures.shifts import Shift
 from triage.issue_map import IssueRef
 from triage.reports import phrases
 from triage.reports.error_lines import error_lines
@@ -28,6 +30,7 @@ from triage.text.times import format_time
 # GitHub drops a summary over 1 MiB whole, and other commands may write to the same one.
 MAX_BYTES = 500_000
 
+_SHIFT_ROWS = 5  # More are folded.
 _IN_OTHER_TABLES = ("cause", "node", "once fixed")  # For a cause's own bucket.
 
 
@@ -72,6 +75,7 @@ def _sections(report: Report, summary: Summary, room: _Room) -> Iterator[str]:
         yield from _changes(summary.changes, room)
     else:
         yield "There is no earlier snapshot of this suite and configuration."
+    yield from _shifts(report.shifts, room)
     yield from _fixes(summary, room)
     yield "## Buckets"
     yield from _buckets(summary.buckets, room)
@@ -120,6 +124,24 @@ def _changes(changes: Changes, room: _Room) -> Iterator[str]:
         text = table(("bucket", "its cases"), gone)
         text += _left_out(len(changes.gone) - len(gone), "bucket")
         yield details(f"Buckets that are gone ({len(changes.gone):,})", text)
+
+
+def _shifts(shifts: list[Shift], room: _Room) -> Iterator[str]:
+    for heading, chosen in figures.sections(shifts):
+        yield f"## {heading}"
+        for shift in chosen[: room.rows // 10]:
+            moves = shift.moves[: room.rows // 10]
+            rows = [(name(m.case), figures.describe_move(shift.measure, m)) for m in moves]
+            text = table(("case", "change"), rows) + _left_out(len(shift.moves) - len(rows), "case")
+            yield f"**{figures.headline(shift)}** {prose(figures.circumstances(shift))}".rstrip()
+            if drawn := figures.example_plot(shift):
+                yield code_block(drawn)
+            yield (
+                text
+                if len(rows) <= _SHIFT_ROWS
+                else details(plural(len(shift.moves), "case"), text)
+            )
+        yield from filter(None, [_left_out(len(chosen[room.rows // 10 :]), "group").strip()])
 
 
 def _fixes(summary: Summary, room: _Room) -> Iterator[str]:

@@ -61,7 +61,7 @@ def fates(bucket: GoneBucket) -> str:
 
 def change_counts(changes: Changes) -> str:
     counts = (f"{n:,} {change.replace('-', ' ')}" for change, n in changes.counts.items())
-    return ", ".join(counts) or "No case changed"
+    return ", ".join(counts) or ("No verdict changed" if changes.shifts else "No case changed")
 
 
 def fix_order_key(summary: Summary) -> str:

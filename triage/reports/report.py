@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from runner.results import Result
 from triage.buckets.board import Board
 from triage.history.choosing import as_baseline
 from triage.history.diff import Diff
+from triage.history.figures.shifts import Shift
 from triage.history.index import Index, Trends, open_index
 from triage.overview.night import Night
 from triage.snapshots import Snapshot, named_snapshot, night_of
@@ -46,7 +49,15 @@ class Report:
     def diff(self) -> Diff | None:
         """Against the chosen baseline, else the one that every command takes."""
         old = self.chosen_baseline or self._index.baseline(self.snapshot).snapshot
-        return self._index.diff(old, self.snapshot) if old else None
+        return self._index.with_shifts(self._index.diff(old, self.snapshot)) if old else None
+
+    @cached_property
+    def shifts(self) -> list[Shift]:
+        """The diff's, fit to publish."""
+        return [
+            replace(shift, differences=list(map(self.scrubber.text, shift.differences)))
+            for shift in (self.diff.shifts if self.diff else ())
+        ]
 
     @cached_property
     def trends(self) -> Trends:

@@ -24,6 +24,7 @@ from triage.buckets.proofs import (
 from triage.buckets.verdicts import finding_fields
 from triage.history.cases import CaseChange, PlacedResult
 from triage.history.diff import BucketChange, Diff
+from triage.history.figures.as_json import shift_json
 from triage.reports.owners import OwnerRow, owner_rows
 from triage.reports.report import Report
 from triage.snapshots import Snapshot
@@ -131,6 +132,7 @@ class Changes(Struct, frozen=True):
     counts: dict[str, int]
     cases: list[ChangeRow]
     gone: list[GoneBucket]
+    shifts: list[dict[str, object]]  # As `diff --json --full` has them.
 
 
 class StageTime(Struct, frozen=True):
@@ -266,6 +268,7 @@ def _changes(diff: Diff) -> Changes:
             )
             for c in gone
         ],
+        shifts=[shift_json(shift) for shift in diff.shifts],
     )
 
 

@@ -209,7 +209,8 @@ class ViewData:
     def diff(self, old: Snapshot) -> "Answer[Diff]":
         def work(observer: Observer) -> Iterator["Diff"]:
             index = self.queries.index(self.state, observer)
-            yield index.diff(Snapshot.open(old.folder), self.board.snapshot)
+            yield (found := index.diff(Snapshot.open(old.folder), self.board.snapshot))
+            yield index.with_shifts(found)
 
         subject = old.id, self.board.snapshot.id
         return self.queries.diff.ask(subject, self.state.grouping, work)
@@ -221,10 +222,12 @@ class ViewData:
         def work(observer: Observer) -> Iterator[list["Timeline"]]:
             from triage.history.timeline import bucket_timeline, case_timeline
 
-            found = self.queries.index(self.state, observer).about(
+            index = self.queries.index(self.state, observer)
+            found = index.about(
                 snapshot, lambda s: (bucket_timeline(s, bucket_id), case_timeline(s, case))
             )
-            yield [timeline for timeline in found if timeline]
+            yield (timelines := [timeline for timeline in found if timeline])
+            yield list(map(index.with_figures, timelines))
 
         subject = snapshot.id, bucket_id, case
         return self.queries.timelines.ask(subject, self.state.grouping, work)

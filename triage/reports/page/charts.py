@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from triage.history.figures.measures import MEASURES
+from triage.history.figures.phrases import heights
+from triage.history.figures.shifts import Shift
 from triage.history.index import Trends
 from triage.reports.summary import BucketRow
 from triage.text.times import format_day
@@ -52,6 +55,34 @@ def charts(trends: Trends, buckets: list[BucketRow]) -> Charts | None:
         lines=[ChartLine(b, _points(counts[b.id], runs, top)) for b in buckets[:_LINES]],
         line_top=top,
         sparks={name: row[-_SPARK_RUNS:] for name, row in counts.items()},
+    )
+
+
+class ShiftChart(NamedTuple):
+    case: str
+    first: str
+    last: str
+    labels: list[str]  # For the top and the bottom of its axis.
+    points: list[tuple[float, float]]
+    began: float | None  # Where the shift is, if it is in view.
+
+
+def shift_chart(shift: Shift) -> ShiftChart | None:
+    if not shift.trail:
+        return None
+    runs, values = zip(*shift.trail.points, strict=True)
+    across = [round(100 * (i + 0.5) / len(runs), 2) for i in range(len(runs))]
+    levels = heights(shift.trail)
+    return ShiftChart(
+        shift.trail.case,
+        runs[0],
+        runs[-1],
+        [MEASURES[shift.measure].show(end) for end in (max(values), min(values))],
+        [
+            (x, round(100 - 100 * y / (max(levels) or 1), 2))
+            for x, y in zip(across, levels, strict=True)
+        ],
+        dict(zip(runs, across, strict=True)).get(shift.first_after),
     )
 
 

@@ -68,11 +68,12 @@ def front_page(report: Report, night: Night) -> FrontPage:
 
     buckets = [_bucket(report, night, found, numbers) for found in night.buckets]
     scrub = report.scrubber.text
+    notices = [*phrases.night_notices(night), *phrases.slowdown_notices(night)]
     return FrontPage(
         phrases.night_title(night),
         phrases.night_score(night),
         phrases.bucket_totals(night.buckets),
-        [(kind, scrub(text)) for kind, text in phrases.night_notices(night)],
+        [(kind, scrub(text)) for kind, text in notices],
         list(map(scrub, night.labels.values())),
         [(scrub(s), [cell(night.run(s, c)) for c in night.configs]) for s in night.suites],
         buckets,

@@ -11,12 +11,13 @@ from runner.results import STAGES
 from runner.signals import signal_of
 from triage.buckets import Failure
 from triage.github.issue import issue_url
+from triage.history.figures import phrases as figures
 from triage.issue_map import IssueRef
 from triage.overview.phrases import ONLY_IN_OUTAGE
 from triage.overview.runs import NightRun
 from triage.reports import phrases
 from triage.reports.error_lines import ErrorLines, error_lines
-from triage.reports.page.charts import charts
+from triage.reports.page.charts import charts, shift_chart
 from triage.reports.page.front_page import front_page
 from triage.reports.report import Report
 from triage.reports.summary import summarize
@@ -51,6 +52,7 @@ def render(report: Report) -> str:
     environment.filters["n"] = "{:,}".format
     environment.filters["issue_url"] = lambda issue: issue_url(IssueRef.parse(issue))
     environment.globals.update(phrases=phrases, plural=plural, rows=_ROWS)
+    environment.globals.update(figures=figures, shift_chart=shift_chart)
     night, script = report.night, _asset("page.js")
     runs = report.of_each_run() if night else [report]
     pages = [
@@ -81,6 +83,7 @@ def _run_values(report: Report, error_bytes: int) -> dict[str, object]:
     return {
         "summary": summary,
         "charts": charts(report.trends, summary.buckets),
+        "shifts": report.shifts,
         "cases": _cases(report, error_bytes),
         "stages": _in_order(bucket.stage for bucket in summary.buckets),
         "changed": {r.case: r.change for r in summary.changes.cases} if summary.changes else {},

@@ -12,6 +12,7 @@ from triage.text import clip, one_line, plural
 from triage.tui import mlir
 from triage.tui.lines import BLANK, Line, fields, folded, heading, plain_lines, wrapped
 from triage.tui.pages.bucket import bucket_page
+from triage.tui.pages.history import shift_page
 from triage.tui.pages.subject import PageSubject
 from triage.tui.views.bucket_columns import later_tone
 from triage.tui.views.changes import outcome_text
@@ -23,6 +24,9 @@ def error_page(subject: PageSubject, size: Size) -> Iterator[Line]:
     """The cause is always in view. Context and advice are added as the height allows."""
     if (result := subject.result) is None:
         yield from bucket_page(subject, size)
+        return
+    if shift := subject.row.cells.get("shift"):
+        yield from shift_page(shift, result.case, size)
         return
     failure, change = subject.failure, subject.change
     roomy, name = size.height >= _ROOMY_HEIGHT, one_line(result.case)

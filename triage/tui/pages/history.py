@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING
 
 from textual.geometry import Size
 
-from triage.text import plural, sparkline
+from triage.text import one_line, plural, sparkline
 from triage.text.times import format_day
 from triage.tui.lines import BLANK, Line, fields, fitted, wrapped
 from triage.tui.pages.subject import PageSubject
 
 if TYPE_CHECKING:
+    from triage.history.figures.shifts import Shift
     from triage.history.timeline import Point, Timeline
 
 _SIGNS = {"good": ("✓", "good"), "bad": ("✗", "bad"), "unknown": ("·", "quiet")}
 _STRETCHES = 12
+_SHIFTS = 3
+_LABELS = 56  # The columns of a measure's row that are not its plot.
 
 
 def history_page(subject: PageSubject, size: Size) -> Iterator[Line]:
@@ -29,7 +32,22 @@ def history_page(subject: PageSubject, size: Size) -> Iterator[Line]:
         yield from _timeline(timeline, size.width)
 
 
+def shift_page(shift: "Shift", case: str, size: Size) -> Iterator[Line]:
+    from triage.history.figures import phrases
+
+    move = next((move for move in shift.moves if move.case == case), shift.example)
+    yield from wrapped(one_line(move.case), size.width, "strong", most=2)
+    pairs = [
+        (shift.measure.replace("-", " "), phrases.describe_move(shift.measure, move)),
+        ("group", phrases.headline(shift)),
+        ("plot", phrases.example_plot(shift, size.width - _LABELS)),
+        ("note", phrases.circumstances(shift)),
+    ]
+    yield from fields(pairs, size.width)
+
+
 def _timeline(timeline: "Timeline", width: int) -> Iterator[Line]:
+    from triage.history.figures.phrases import history_fields
     from triage.history.setup_differences import differences
 
     runs = plural(len(timeline.points), "run")
@@ -50,7 +68,7 @@ def _timeline(timeline: "Timeline", width: int) -> Iterator[Line]:
         ("flips", str(timeline.flips) if timeline.flips > 1 else ""),
         ("lately", "\n".join(_stretches(timeline))),
     ]
-    yield from fields(pairs, width)
+    yield from fields([*pairs, *history_fields(timeline.figures, width - _LABELS, _SHIFTS)], width)
 
 
 def _when(point: "Point | None") -> str:

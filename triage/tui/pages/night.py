@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from textual.geometry import Size
 
 from triage.buckets import describe
+from triage.history.figures.phrases import brief, example_plot
 from triage.overview import phrases
 from triage.overview.runs import NightRun, config_label
 from triage.text import one_line
@@ -28,6 +29,7 @@ def run_page(run: NightRun, size: Size) -> Iterator[Line]:
         ("failing", tally(run.board.buckets)),
         ("baseline", baseline.id if baseline else ""),
         ("passes", " ".join(map(str, run.trend)) if run.trend[1:] else ""),
+        *(("slower", f"{brief(shift)}\n{example_plot(shift)}".strip()) for shift in run.slower),
         ("target", info.target),
         *info.tools.items(),
     ]

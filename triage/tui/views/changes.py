@@ -19,9 +19,20 @@ if TYPE_CHECKING:
     from triage.history.diff import BucketChange, Diff
 
 _BUCKETS = "buckets"
-_SECTIONS = ("regressed", "moved", "flaky", "rejudged", "fixed", "added", "not run", _BUCKETS)
-_TONES = dict.fromkeys(("regressed", "new", "came back", "grown", "earlier"), "bad")
-_TONES |= dict.fromkeys(("fixed", "shrunk", "later"), "good")
+_SECTIONS = (
+    "regressed",
+    "moved",
+    "slower or larger",
+    "flaky",
+    "rejudged",
+    "fixed",
+    "faster or smaller",
+    "added",
+    "not run",
+    _BUCKETS,
+)
+_TONES = dict.fromkeys(("regressed", "new", "came back", "grown", "earlier", "worse"), "bad")
+_TONES |= dict.fromkeys(("fixed", "shrunk", "later", "better"), "good")
 
 
 class ChangesView(View):
@@ -55,7 +66,7 @@ class ChangesView(View):
             self._made = (
                 view_data,
                 diff,
-                [*_case_rows(view_data, diff), *_bucket_rows(view_data, diff)],
+                [*_case_rows(view_data, diff), *_shift_rows(diff), *_bucket_rows(view_data, diff)],
             )
         self.diff, rows = diff, self._made[2]
         summary = f"{old.id} → {diff.new.id}" + f" · {diff.loss.kind}" * diff.loss.outage
@@ -115,6 +126,23 @@ def _case_rows(view_data: ViewData, diff: "Diff") -> Iterator[Row]:
         )
 
 
+def _shift_rows(diff: "Diff") -> Iterator[Row]:
+    from triage.history.figures import phrases
+
+    for section, shifts in phrases.sections(diff.shifts):
+        for number, shift in enumerate(shifts):
+            # One that stepped in an earlier run may have no result in this one.
+            moves = [move for move in shift.moves if move.case in diff.new.results]
+            kind = "worse" if shift.worse else "better"
+            yield Row(
+                f"{section}\n{number}",
+                cases=[diff.new.results[move.case] for move in moves],
+                label=phrases.brief(shift),
+                cells={"section": section.lower(), "change": kind, "shift": shift},
+                remarks={move.case: phrases.change(move.ratio) for move in moves},
+            )
+
+
 def _bucket_rows(view_data: ViewData, diff: "Diff") -> Iterator[Row]:
     for change in diff.buckets:
         remarks = dict.fromkeys(change.joined, "joined")
@@ -151,4 +179,6 @@ def _filtered(view_data: ViewData, rows: list[Row], terms: list[Term]) -> list[R
 
 
 def _words(row: Row) -> str:
-    return "\n".join([row.label, *row.cells.values(), *(r.case for r in row.cases)]).casefold()
+    return "\n".join(
+        [row.label, row.cells["section"], row.cells["change"], *(r.case for r in row.cases)]
+    ).casefold()

@@ -38,7 +38,7 @@ def night_header_lines(view_data: ViewData, problem: str, width: int, height: in
         title.append((" · looking for outages…", "quiet"))
     texts = [f"Showing the last good map. {problem}"] * bool(problem)
     texts += [f"History can't be read: {answer.problem}"] * bool(answer.problem)
-    texts += map(str, phrases.night_notices(night))
+    texts += map(str, (*phrases.night_notices(night), *phrases.slowdown_notices(night)))
     room = max(height // 6, 2)
     if len(texts) > room:
         texts[room - 1 :] = [f"And {len(texts) - room + 1:,} more, which `triage overview` lists."]

@@ -1,0 +1,1 @@
+"""Sizes and times over the runs, and the shifts in them."""
