@@ -144,7 +144,11 @@ def test_the_script_drives_git_bisect(zoo, tmp_path):
 
 def test_a_real_growth_is_placed_and_not_taken_on_trust(workspace):
     """3.13.0 made this module a little larger."""
-    passed = passing("test_abs", source="onnx:node")
+    (workspace.root / "abs.mlir").write_text(
+        "func.func @main(%x: tensor<60xf32>) -> tensor<60xf32> {\n"
+        "  %y = math.absf %x : tensor<60xf32>\n  return %y : tensor<60xf32>\n}\n"
+    )
+    passed = passing("abs", source="abs.mlir")
     lab = Lab(workspace, write_snapshot(workspace, "night", [passed]))
     with pytest.raises(InputError, match="its history has no slowdown"):
         latest_slowdown(lab, passed)

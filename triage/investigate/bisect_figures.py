@@ -18,7 +18,7 @@ from triage.findings.records import Bisection, ReleaseTried
 from triage.history.figures.lasting import LEAST_STEP
 from triage.history.figures.measures import MEASURES, Measure
 from triage.history.figures.phrases import change, describe_move
-from triage.history.figures.shifts import Move
+from triage.history.figures.shifts import CaseMove
 from triage.history.index import open_index
 from triage.investigate.bisect import as_detail, describe_try, ends_of_search, search
 from triage.investigate.bisect_releases import releases_between
@@ -88,9 +88,9 @@ class _Reading:
     own: Sequence[float]
 
     @property
-    def move(self) -> Move:
+    def move(self) -> CaseMove:
         """The least of each, as other work on the machine only ever adds."""
-        return Move("", min(self.good), min(self.own))
+        return CaseMove("", min(self.good), min(self.own))
 
     def shows_growth(self, measure: Measure) -> bool:
         clear = measure.steady or math.log(self.move.ratio) > LEAST_STEP

@@ -24,7 +24,7 @@ _SIGMA_PER_MAD = 1.48
 # How a run's noise and a case's own weigh. Chosen on the first half of one real history.
 _RUN_WEIGHT, _CASE_WEIGHT = 1.2, 0.3
 
-Row = Mapping[str, float]  # One run, by case.
+Levels = Mapping[str, float]  # One run, by case.
 
 
 class Found(NamedTuple):
@@ -56,7 +56,7 @@ class _Excess(NamedTuple):
         return sign * self.own > self.needed
 
 
-def steps_confirmed(rows: Sequence[Row]) -> list[Found]:
+def steps_confirmed(rows: Sequence[Levels]) -> list[Found]:
     """The steps that the last run is the second to show. `rows` is oldest first."""
     if len(rows) < LEAST_EARLIER + 2:
         return []
@@ -66,7 +66,7 @@ def steps_confirmed(rows: Sequence[Row]) -> list[Found]:
 
 
 class _Window:
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Levels]) -> None:
         self._rows, self._now = rows, len(rows) - 1
         # Noise has to clear the bar twice, so each time it may do so with the root of the chance.
         self._sigmas = -NormalDist().inv_cdf(math.sqrt(_FALSE_STEPS / max(len(rows[-1]), 20)))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from triage.history.figures.measures import MEASURES
-from triage.history.figures.shifts import FigureHistory, Move, Shift, Trail
+from triage.history.figures.shifts import CaseMove, FigureHistory, Shift, Trail
 from triage.text import clip, one_line, plural, some
 
 _BARS = "▁▂▃▄▅▆▇"
@@ -62,7 +62,7 @@ def _setup(shift: Shift) -> str:
     return some([clip(difference, _LONGEST) for difference in shift.differences], 4)
 
 
-def describe_move(measure: str, move: Move) -> str:
+def describe_move(measure: str, move: CaseMove) -> str:
     before, after = _told_apart(measure, move.before, move.after)
     return f"{before} → {after} ({change(move.ratio)})"
 

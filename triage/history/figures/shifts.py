@@ -17,7 +17,7 @@ from triage.history.setup_differences import differences
 Alongside = Literal["machine", "model", "settings", "tools", "nothing", "unknown"]
 
 
-class Move(NamedTuple):
+class CaseMove(NamedTuple):
     case: str
     before: float
     after: float
@@ -43,7 +43,7 @@ class Trail(Struct, frozen=True):
 class Shift(Struct, frozen=True):
     measure: str
     worse: bool
-    moves: list[Move]  # Largest first.
+    moves: list[CaseMove]  # Largest first.
     last_before: str  # Like the next, a snapshot's id.
     first_after: str
     alongside: Alongside
@@ -52,7 +52,7 @@ class Shift(Struct, frozen=True):
     trail: Trail | None = None  # Of `example`.
 
     @property
-    def example(self) -> Move:
+    def example(self) -> CaseMove:
         return self.moves[len(self.moves) // 2 if self.suite_wide else 0]
 
     @property
@@ -86,7 +86,7 @@ def steady_shifts(old: Figures, new: Figures) -> list[Shift]:
         before = old.of(measure)
         for case, value in new.of(measure).items():
             if before.get(case, value) != value:
-                groups.add(measure, Move(case, before[case], value), old, new)
+                groups.add(measure, CaseMove(case, before[case], value), old, new)
     return groups.shifts()
 
 
@@ -95,7 +95,7 @@ def lasting_shifts(measure: Measure, runs: Sequence[Figures]) -> list[Shift]:
     rows = [_comparable(measure, run, runs[-1]) for run in runs]
     groups = _Groups()
     for case, start, usual, _, with_the_rest in steps_confirmed(rows):
-        move = Move(case, float(f"{math.exp(usual):.6g}"), runs[-1].of(measure)[case])
+        move = CaseMove(case, float(f"{math.exp(usual):.6g}"), runs[-1].of(measure)[case])
         if abs(move.after - move.before) >= measure.least:
             old = next(runs[n] for n in reversed(range(start)) if case in rows[n])
             groups.add(measure, move, old, runs[start], with_the_rest)
@@ -114,13 +114,13 @@ def _comparable(measure: Measure, run: Figures, now: Figures) -> Mapping[str, fl
 
 class _Groups:
     def __init__(self) -> None:
-        self._moves: dict[tuple[str, bool, str, str, Alongside, bool], list[Move]] = defaultdict(
-            list
+        self._moves: dict[tuple[str, bool, str, str, Alongside, bool], list[CaseMove]] = (
+            defaultdict(list)
         )
         self._runs: dict[str, Figures] = {}
 
     def add(
-        self, measure: Measure, move: Move, old: Figures, new: Figures, suite_wide: bool = False
+        self, measure: Measure, move: CaseMove, old: Figures, new: Figures, suite_wide: bool = False
     ) -> None:
         self._runs |= {old.snapshot_id: old, new.snapshot_id: new}
         alongside, worse = _alongside(move.case, old, new), move.after > move.before
@@ -129,7 +129,7 @@ class _Groups:
 
     def shifts(self) -> list[Shift]:
         """Cases that stepped in one run are one group, even if some had missed the run before."""
-        merged: dict[tuple[str, bool, str, Alongside, bool], tuple[str, list[Move]]] = {}
+        merged: dict[tuple[str, bool, str, Alongside, bool], tuple[str, list[CaseMove]]] = {}
         for key, moves in sorted(self._moves.items(), key=lambda g: self._runs[g[0][2]].info.time):
             merged.setdefault((*key[:2], *key[3:]), (key[2], []))[1].extend(moves)
         return [
