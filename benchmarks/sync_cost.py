@@ -1,7 +1,8 @@
 """Requests that an unchanged sync of 200 linked buckets makes, among 5,000 unrelated issues.
 
 The target is no write and at most 20 requests. The baseline is the same sync reading each issue
-by number. Everything runs against the tests' emulator on loopback, so it needs Node.js.
+by number. Each managed issue has a comment that needs a reply.
+Everything runs against the tests' emulator on loopback, so it needs Node.js.
 Exits 1 if the target is missed.
 """
 
@@ -39,6 +40,8 @@ def measure(team: Team, managed: bool) -> bool:
 
     print(f"{LINKED} {'managed' if managed else 'read-only'} issues, target {TARGET} requests")
     linked, baseline = set(populate(team, LINKED, UNRELATED, managed)), 0
+    for name in linked if managed else ():
+        team.hub.say(name, "Which flags?")
     cost("the very first sync", judged=False)
     time.sleep(1.1)
     baseline = cost("baseline: unchanged, each issue read by number", judged=False, read_all=True)

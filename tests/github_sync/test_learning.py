@@ -44,6 +44,15 @@ def test_a_crash_is_filed_under_its_op_with_its_site_and_machine(team, hub):
     assert "several causes" not in filing.body and "different reasons" not in filing.body
 
 
+def test_a_backtrace_is_added_once_however_it_varies(team, hub):
+    team.night(crash("a", "onnx.Pad"))
+    issue = team.file("SIGSEGV")
+    for frame in ("free", "malloc"):
+        team.night(crash("a", "onnx.Pad", f"EXEC @main\n{CRASH_SITE}\ngdb:\n#0 {frame} ()"))
+        team.sync()
+        assert "#0 free ()" in hub.text(issue) and len(hub.writes) == (frame == "free")
+
+
 @pytest.mark.parametrize("lit", ["short", "long " * 200])
 def test_the_smallest_reproducer_leads(team, lit):
     dump = "".join(f'  %{n} = "a.b"() : () -> i1\n' for n in range(40))

@@ -182,7 +182,8 @@ class _Job:
 
         if self.writer.rewrite(seen, body, update.turn, update.new_title):
             did = {"close": "closed", "reopen": "reopened", None: "updated"}[update.turn]
-            self._did(f"{ref}: {did}")
+            retitled = self.writer.touched[ref].title == update.new_title
+            self._did(f"{ref}: {did}" + f", and retitled {update.new_title}" * retitled)
 
     def _write_tracker(self, update: TrackerUpdate) -> None:
         linked = {*self.plan.issues, *self.filed.values()}

@@ -136,8 +136,7 @@ def plan_filing(
     except GitHubError as error:
         raise GitHubError(f"{repo}: {error}", error.status) from error
     if (edited := revising.with_edits(workspace, filing)) is not filing:
-        path = revising.edits_path(workspace, filing)
-        plan.notes.append(f"this is the draft as it was edited; to start afresh, delete {path}")
+        plan.notes.append("this is the draft as it was edited; empty it in the editor to undo that")
     if (title or labels) and not edited.flaw:
         old = revising.DraftText.of(edited)
         new = revising.DraftText(title or old.title, distinct([*old.labels, *labels]), old.text)

@@ -18,6 +18,7 @@ from triage.github.planning.titles import basis_of, is_peoples, plain_title, tit
 from triage.github.region import Region, neutralised, plain_ends, size
 from triage.github.render.draft import safe_title
 from triage.github.render.lessons import (
+    CRASH,
     HEADING,
     KINDS,
     NOTE,
@@ -32,6 +33,9 @@ from triage.snapshots import Snapshot
 from triage.text.markdown import name
 
 KEEP_MODELS_OUT = "`include_models = false` under [sync] keeps models out of issues"
+
+# Their text varies with the files that a machine has, or from run to run, so the first one stays.
+_UNSTEADY = (REPRODUCER, CRASH)
 
 _Failing = Sequence[tuple[Snapshot, Bucket]]
 
@@ -70,8 +74,7 @@ def plan_lessons(
     for kind, lesson in found.items():
         if lesson.key in old.told or (lesson.quotes and all(q in theirs for q in lesson.quotes)):
             lessons.pop(kind, None)
-        # How a reproducer reads depends on which of its files this machine has.
-        elif kind != REPRODUCER or kind not in lessons or lessons[kind].key != lesson.key:
+        elif not (kind in _UNSTEADY and kind in lessons and lessons[kind].key == lesson.key):
             lessons[kind] = lesson._replace(text=neutralised(lesson.text))
     shown = []
     for lesson in (lessons[kind] for kind in KINDS if kind in lessons):

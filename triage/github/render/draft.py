@@ -71,9 +71,10 @@ def _what(view: DraftView, shrink: int) -> list[str]:
 
 
 def crash_site(view: DraftView) -> list[str]:
-    return ["Run again, to find where:", _quoted(view.crash_site, MAX_ERROR)] * bool(
-        view.crash_site
-    )
+    return [
+        "Where it crashes, as further runs showed:",
+        _quoted(view.crash_site, MAX_ERROR),
+    ] * bool(view.crash_site)
 
 
 def finding_list(lines: Sequence[str]) -> str:

@@ -11,11 +11,12 @@ from triage.github.views import DraftView
 from triage.text.markdown import details, name
 
 HEADING = "### Learned since this was filed"
-NOTE, REPRODUCER = "note", "reproducer"
+CRASH, NOTE, REPRODUCER = "crash", "note", "reproducer"
 _LISTED = ("verdict", "bisected", "dispatch", "blockers")
 # The first to be shown is the last to be left out.
-KINDS = ("cause", "component", NOTE, *_LISTED, "crash", REPRODUCER)
+KINDS = ("cause", "component", NOTE, *_LISTED, CRASH, REPRODUCER)
 
+_OPENINGS = {"verdict": "From trying other flags and back ends:"}
 _ROOM_FOR_REPRODUCERS = 16_000
 
 
@@ -39,14 +40,15 @@ def lessons_in(view: DraftView) -> Iterator[Lesson]:
     for kind in _LISTED:
         if lines := [line for line in view.findings if line.lower().startswith(f"{kind}: ")]:
             text = finding_list(lines)
-            yield Lesson(kind, view.finding_keys.get(kind, ""), text, tuple(text.split("\n")))
+            shown = paragraphs([_OPENINGS.get(kind, ""), text])
+            yield Lesson(kind, view.finding_keys.get(kind, ""), shown, tuple(text.split("\n")))
     if view.crash_site:
         text = paragraphs(crash_site(view))
-        yield Lesson("crash", digest(view.crash_site), text, (text,))
+        yield Lesson(CRASH, digest(CRASH, "\n#0 " in view.crash_site), text, (text,))
     if view.reduced and (text := render_reproducers(view, _ROOM_FOR_REPRODUCERS)):
-        shown = [*(view.reproducer.files.values() if view.reproducer else ())][:1]
-        shown += [view.lit_test.text] if view.lit_test else []
-        yield Lesson(REPRODUCER, view.reduced, text, tuple(part.strip() for part in shown))
+        files = [*(view.reproducer.files.values() if view.reproducer else ())][:1]
+        files += [view.lit_test.text] if view.lit_test else []
+        yield Lesson(REPRODUCER, view.reduced, text, tuple(part.strip() for part in files))
 
 
 def note_lesson(note: str) -> Lesson:
