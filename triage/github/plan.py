@@ -15,7 +15,7 @@ from triage.github.views import TrackerView
 from triage.issue_map import Decisions, IssueRef
 from triage.text.markdown import code_span
 
-Turn = Literal["close", "reopen"]
+StateTurn = Literal["close", "reopen"]
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class IssueUpdate:
     claim: Claim | None
     unassign: tuple[str, ...]
     assign: tuple[str, ...]
-    turn: Turn | None
+    turn: StateTurn | None
     comment: str
     text: str
     state: BucketState  # If GitHub takes every login.

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from runner.sources.syntax import is_builtin, is_pytorch_suite
 from triage.github.issue import IssueState
 from triage.github.lifecycle import Standing, all_passing, fixed_before, is_older
-from triage.github.plan import IssueUpdate, Turn
+from triage.github.plan import IssueUpdate, StateTurn
 from triage.github.planning.assignees import plan_owners
 from triage.github.planning.diagnostics import Diagnostics
 from triage.github.planning.inputs import SyncInputs
@@ -28,7 +28,7 @@ class _Progress:
 
     text: str
     state: BucketState
-    turn: Turn | None = None
+    turn: StateTurn | None = None
     comment: str = ""
     title: str = ""
 
@@ -234,7 +234,7 @@ def _turn(
     issue: IssueState,
     old: BucketState,
     found: Sequence[Standing],
-) -> Turn | None:
+) -> StateTurn | None:
     settings = inputs.issue_map.sync
     if issue.label == "closed":
         newest = max((course.time for course in old.runs.values()), default=0.0)
