@@ -38,6 +38,7 @@ COMMANDS = {
     "buckets": ["buckets"],
     "diff": ["diff"],
     "history CASE": ["history", "model_00007"],
+    "history PASS": ["history", "model_00001"],  # It has sizes and times to plot.
     "history BUCKET": ["history", "onnx.Op1"],
 }
 # The command, stopped if it opens any results, so that only the index can give an answer.

@@ -59,8 +59,8 @@ def histories(path: Path) -> Iterator[list[Figures]]:
         import_paths(workspace, [path.absolute()], ImportOptions())
         snapshots = sorted(list_snapshots(workspace), key=lambda s: s.kind)
         for _, runs in groupby(snapshots, lambda s: s.kind):
-            read = (Figures.read(replace(s), [MEASURE]) for s in runs if s.whole)
-            yield [night for night in read if night.values]
+            read = (Figures.read(replace(s)) for s in runs if s.whole)
+            yield [night for night in read if night.of(MEASURE)]
 
 
 def lasting(nights: list[Figures], alarms: list[Alarm], level=min) -> list[bool]:

@@ -61,7 +61,7 @@ class Ledger:
         found = []
         if any(measure.name in self._entries[end].measures for measure in STEADY):
             start = self._places.get(old.folder)
-            before = Figures.read(old, STEADY) if start is None else self._figures(start)
+            before = Figures.read(old) if start is None else self._figures(start)
             found += steady_shifts(before, self._figures(end))
         if in_sequence:
             found += self._standing(old, end)

@@ -16,7 +16,7 @@ from triage.buckets.describe import outcome as describe_outcome
 from triage.findings.causes import TrialOutcome
 from triage.findings.records import Bisection, ReleaseTried
 from triage.history.figures.lasting import LEAST_STEP
-from triage.history.figures.measures import MEASURES, Measure
+from triage.history.figures.measures import MEASURES, Measure, figures_of
 from triage.history.figures.phrases import change, describe_move
 from triage.history.figures.shifts import CaseMove
 from triage.history.index import open_index
@@ -130,7 +130,7 @@ class _Gauge:
     def _once(self, release: str) -> float:
         variant = self._subject.vary(toolchain=self._lab.toolchain(release))
         result = self._trials.pool.submit(partial(self._run, variant)).result()
-        value = self._measure.read(result)
+        value = figures_of(result).get(self._measure.name)
         if value is None:
             why = result.not_timed or result.reason or f"it {describe_outcome(result)}"
             raise TriageError(f"no {self._measure.label} with {release}: {why}")

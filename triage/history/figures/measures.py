@@ -1,25 +1,23 @@
 """What is measured of a case, and one run's figures."""
 
-import math
 import zlib
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from runner.machine import format_size
-from runner.results import Result, Stage, Step
+from runner.results import Result
 from triage.snapshots import Snapshot, SnapshotInfo
 from triage.text.times import format_milliseconds
 
-_LARGEST = 1e30  # Anything beyond is no measurement, and would not fit the index's floats.
+_LEAST, _LARGEST = 1e-20, 1e20  # Anything beyond is no measurement, and may not fit in the index.
+_MEMORY_OF = {"compile": "compile-memory", "run": "run-memory"}
 
 
 class Measure(NamedTuple):
     name: str  # In options and JSON.
     label: str
     unit: Literal["count", "bytes", "ms"]
-    read: Callable[[Result], float | None]
     steady: bool = False  # The same in every run, so that any change is real.
     least: float = 0  # A smaller step is beneath notice.
     crowded: bool = False  # It is taken while other cases run.
@@ -31,56 +29,39 @@ class Measure(NamedTuple):
         return format_size(round(value)) if self.unit == "bytes" else f"{value:,.0f}"
 
 
-def _fresh(result: Result, stage: Stage) -> list[Step]:
-    """A cached step has the figures of the day that it ran, and a failed one of part of the job."""
-    steps = [step for step in result.steps if step.stage == stage] if stage in result.passed else []
-    return [] if any(step.cached for step in steps) else steps
-
-
-def _compile_time(result: Result) -> float | None:
-    return 1000 * sum(step.seconds for step in _fresh(result, "compile")) or None
-
-
-def _peak_memory(stage: Stage, result: Result) -> float | None:
-    return max((step.peak_memory for step in _fresh(result, stage)), default=0) or None
-
-
-def _of_module(name: str, result: Result) -> float | None:
-    return getattr(result.module, name, None)
-
-
 _LEAST_MEMORY = 8 * 2**20
 _ALL = (
-    Measure("dispatches", "dispatch count", "count", partial(_of_module, "dispatches"), True),
-    Measure(
-        "transient-memory",
-        "transient memory",
-        "bytes",
-        partial(_of_module, "transient_memory"),
-        True,
-    ),
-    Measure("size", "module size", "bytes", partial(_of_module, "size"), True),
-    Measure("inference-time", "inference time", "ms", lambda r: r.benchmark_ms or None, fed=True),
-    Measure("compile-time", "compile time", "ms", _compile_time, least=100, crowded=True),
-    Measure(
-        "compile-memory",
-        "compile memory",
-        "bytes",
-        partial(_peak_memory, "compile"),
-        least=_LEAST_MEMORY,
-    ),
-    Measure(
-        "run-memory",
-        "run memory",
-        "bytes",
-        partial(_peak_memory, "run"),
-        least=_LEAST_MEMORY,
-        fed=True,
-    ),
+    Measure("dispatches", "dispatch count", "count", steady=True),
+    Measure("transient-memory", "transient memory", "bytes", steady=True),
+    Measure("size", "module size", "bytes", steady=True),
+    Measure("inference-time", "inference time", "ms", fed=True),
+    Measure("compile-time", "compile time", "ms", least=100, crowded=True),
+    Measure("compile-memory", "compile memory", "bytes", least=_LEAST_MEMORY),
+    Measure("run-memory", "run memory", "bytes", least=_LEAST_MEMORY, fed=True),
 )
 MEASURES = {measure.name: measure for measure in _ALL}
 STEADY = [measure for measure in _ALL if measure.steady]
 NOISY = [measure for measure in _ALL if not measure.steady]
+
+
+def figures_of(result: Result) -> dict[str, float]:
+    """By measure. It is one function, as indexing a year calls it a million times."""
+    found: dict[str, float] = {}
+    # A cached step has the figures of the day that it ran, and a failed one of part of the job.
+    for step in result.steps:
+        if step.stage in _MEMORY_OF and not step.cached and step.stage in result.passed:
+            if step.stage == "compile" and _LEAST < step.seconds < _LARGEST:
+                found["compile-time"] = found.get("compile-time", 0) + 1000 * step.seconds
+            if 0 < step.peak_memory < _LARGEST:
+                found[_MEMORY_OF[step.stage]] = step.peak_memory
+    if result.benchmark_ms and _LEAST < result.benchmark_ms < _LARGEST:
+        found["inference-time"] = result.benchmark_ms
+    if module := result.module:
+        steady = module.dispatches, module.transient_memory, module.size
+        for measure, value in zip(STEADY, steady, strict=True):
+            if value is not None and 0 <= value < _LARGEST:
+                found[measure.name] = value
+    return found
 
 
 class Setup(NamedTuple):
@@ -105,6 +86,7 @@ class Setup(NamedTuple):
         return same_work and self.machine == other.machine
 
 
+@lru_cache(maxsize=2**15)
 def _short_hash(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace")) % 0xFFFF + 1 if text else 0
 
@@ -116,21 +98,17 @@ class Figures:
     values: dict[str, dict[str, float]] = field(default_factory=dict)  # By measure, then case.
     setups: dict[str, Setup] = field(default_factory=dict)  # Of each case that has a figure.
 
-    def add(self, result: Result, measures: Iterable[Measure] = _ALL) -> None:
-        found = False
-        for measure in measures:
-            value = measure.read(result)
-            if value is not None and (0 if measure.steady else math.ulp(1)) <= value < _LARGEST:
-                self.values.setdefault(measure.name, {})[result.case] = value
-                found = True
-        if found:
+    def add(self, result: Result) -> None:
+        if found := figures_of(result):
             self.setups[result.case] = Setup.of(result)
+            for name, value in found.items():
+                self.values.setdefault(name, {})[result.case] = value
 
     @classmethod
-    def read(cls, snapshot: Snapshot, measures: Iterable[Measure] = _ALL) -> "Figures":
+    def read(cls, snapshot: Snapshot) -> "Figures":
         figures = cls(snapshot.id, snapshot.info)
         for result in snapshot.results.values():
-            figures.add(result, measures)
+            figures.add(result)
         return figures
 
     def of(self, measure: Measure) -> dict[str, float]:
@@ -143,5 +121,5 @@ def count_on_other_machines(old: Snapshot, new: Snapshot) -> int:
 
 
 def describe_module(result: Result) -> str:
-    values = ((measure, measure.read(result)) for measure in STEADY)
-    return ", ".join(f"{m.label} {m.show(value)}" for m, value in values if value is not None)
+    found = figures_of(result)
+    return ", ".join(f"{m.label} {m.show(found[m.name])}" for m in STEADY if m.name in found)

@@ -4,6 +4,7 @@ import math
 from array import array
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
 
 import msgspec
 from msgspec import Struct
@@ -31,7 +32,7 @@ def pack_figures(figures: Figures, slots: Mapping[str, int]) -> bytes:
         name: array(_code(MEASURES[name]), [row.get(case, math.nan) for case in cases]).tobytes()
         for name, row in figures.values.items()
     }
-    setups = array("H", [part for case in cases for part in figures.setups[case]])
+    setups = array("H", chain.from_iterable(map(figures.setups.__getitem__, cases)))
     places = array("I", [slots[case] for case in cases])
     return msgspec.msgpack.encode(_Packed(places.tobytes(), setups.tobytes(), values))
 

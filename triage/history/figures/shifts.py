@@ -108,7 +108,8 @@ def _comparable(measure: Measure, run: Figures, now: Figures) -> Mapping[str, fl
     return {
         case: math.log(value)
         for case, value in run.of(measure).items()
-        if (setup := now.setups.get(case)) and run.setups[case].compares_with(setup, measure)
+        if (setup := now.setups.get(case))
+        and (setup == run.setups[case] or setup.compares_with(run.setups[case], measure))
     }
 
 
