@@ -100,7 +100,9 @@ def test_each_failure_has_its_own_stage_and_names_its_op(snapshot):
     imported = results["complex_scalar"]
     assert (imported.stage, imported.passed) == ("import", ("setup", "export"))
     assert classify(imported).title.startswith("torch.aten.mul.Tensor: ")
-    assert classify(results["checked"]).op == "torch.aten._linalg_check_errors"
+    # The importer can take neither, and which one it meets first depends on PyTorch's version.
+    both = ("torch.aten._linalg_check_errors", "torch.aten.linalg_cholesky_ex")
+    assert classify(results["checked"]).op in both
     assert classify(results["two_faults"]).title == "failed to legalize torch.aten.special_erfcx"
 
 
