@@ -19,8 +19,8 @@ from triage.snapshots import Snapshot
 _RUNS_RECALLED = 120
 
 
-class Turn(NamedTuple):
-    """A run in which a case's outcome changed. Cases with equal turns changed together."""
+class Flip(NamedTuple):
+    """A run in which a case's outcome changed. Cases with equal flips changed together."""
 
     snapshot: str
     runs_ago: int
@@ -33,7 +33,7 @@ class Turn(NamedTuple):
 class Candidate:
     name: str
     last: Result | None = None  # In the baseline.
-    turns: tuple[Turn, ...] = ()  # Oldest first.
+    flips: tuple[Flip, ...] = ()  # Oldest first.
     flaky: bool = False  # If it failed as it has before, `check` would let it off.
     mended: tuple[Cause, ...] = ()  # Causes that once stopped it, and no longer do.
     triggers: tuple[Cause, ...] = ()  # Those that once stopped others, whose trigger it has.
@@ -56,7 +56,7 @@ def candidates(index: Index, baseline: Snapshot | None, names: Iterable[str]) ->
     return found
 
 
-def _pasts(series: Series, baseline: Snapshot) -> dict[str, tuple[tuple[Turn, ...], bool]]:
+def _pasts(series: Series, baseline: Snapshot) -> dict[str, tuple[tuple[Flip, ...], bool]]:
     # On a night when everything broke, a failure says nothing of the case.
     sound = [
         r for r in series.runs if r.snapshot is baseline or (r.snapshot.whole and not r.outage)
@@ -69,18 +69,18 @@ def _pasts(series: Series, baseline: Snapshot) -> dict[str, tuple[tuple[Turn, ..
         briefs = ((n, series.brief(o)) for n, o in enumerate(outcomes) if o != ABSENT)
         seen = {n: brief for n, brief in briefs if brief.result.status != "skip"}
         recent = [brief.mark for n, brief in seen.items() if n >= len(runs) - flakes.WINDOW]
-        pasts[outcomes] = _turns(seen, ids), flakes.is_unreliable(recent)
+        pasts[outcomes] = _flips(seen, ids), flakes.is_unreliable(recent)
     return {case: pasts[by_slot[slot]] for case, slot in series.slots.items()} if runs else {}
 
 
-def _turns(seen: Mapping[int, Brief], ids: list[str]) -> tuple[Turn, ...]:
-    turns = []
+def _flips(seen: Mapping[int, Brief], ids: list[str]) -> tuple[Flip, ...]:
+    flips = []
     for (_, old), (place, new) in pairwise(seen.items()):
         if old.mark.signature != new.mark.signature:
             failed = new if new.mark.signature else old
             what = failed.mark.signature or "", failed.result.stage
-            turns.append(Turn(ids[place], len(ids) - 1 - place, *what, fixed=failed is old))
-    return tuple(turns)
+            flips.append(Flip(ids[place], len(ids) - 1 - place, *what, fixed=failed is old))
+    return tuple(flips)
 
 
 def _mended(index: Index, baseline: Snapshot) -> dict[str, list[Cause]]:

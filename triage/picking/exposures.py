@@ -12,10 +12,10 @@ from typing import NamedTuple
 from runner.reach import MAX_DEPTH, depth
 from runner.results import Result
 from triage.buckets.uses import describe_use, uses_of
-from triage.picking.candidates import Candidate, Turn
+from triage.picking.candidates import Candidate, Flip
 
 _MENDED, _TRIGGER = 4.0, 2.0
-_TURN, _SAME_PAST = 2.0, 2.0
+_FLIP, _SAME_PAST = 2.0, 2.0
 _HALF_LIFE = 30  # Runs.
 _OP, _OP_ON_TYPE, _USE, _TYPE = 1.0, 0.3, 0.3, 1.0
 _NEW, _ITS_OWN = 1.0, 0.05
@@ -45,7 +45,7 @@ def exposures(cases: Sequence[Candidate]) -> Iterator[list[Exposure]]:
         new = has_history and not case.last
         own = Exposure(case.name, _NEW if new else _ITS_OWN, "is new" if new else "")
         # What broke a case that is still failing can't break it again.
-        past = () if case.last and case.last.status == "fail" else _of_past(case.turns)
+        past = () if case.last and case.last.status == "fail" else _of_past(case.flips)
         model = _of_model(case.last) if case.last else ()
         yield [*_of_causes(case), *past, *model, own, *family]
 
@@ -68,14 +68,14 @@ def _of_causes(case: Candidate) -> Iterator[Exposure]:
         yield Exposure(("trigger", cause.id), _TRIGGER, why)
 
 
-def _of_past(turns: tuple[Turn, ...]) -> Iterator[Exposure]:
-    if not turns:
+def _of_past(flips: tuple[Flip, ...]) -> Iterator[Exposure]:
+    if not flips:
         return
-    for turn in turns:
-        verb = "stopped failing" if turn.fixed else "began to fail"
-        why = f"{verb}{f' at {turn.stage}' if turn.stage else ''} in {turn.snapshot}"
-        yield Exposure(turn, _TURN * 0.5 ** (turn.runs_ago / _HALF_LIFE) / len(turns), why)
-    yield Exposure(turns, _SAME_PAST * 0.5 ** (turns[-1].runs_ago / _HALF_LIFE), why)
+    for flip in flips:
+        verb = "stopped failing" if flip.fixed else "began to fail"
+        why = f"{verb}{f' at {flip.stage}' if flip.stage else ''} in {flip.snapshot}"
+        yield Exposure(flip, _FLIP * 0.5 ** (flip.runs_ago / _HALF_LIFE) / len(flips), why)
+    yield Exposure(flips, _SAME_PAST * 0.5 ** (flips[-1].runs_ago / _HALF_LIFE), why)
 
 
 def _of_model(result: Result) -> Iterator[Exposure]:
