@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from msgspec.structs import replace
 
+from runner.control import Observer
 from tests.investigate.reducing import (
     CHAIN,
     ops_of,
@@ -26,6 +28,8 @@ from triage.buckets.board import Board
 from triage.github.planning.draft_view import draft_view
 from triage.github.render.draft import render_draft
 from triage.investigate.lab import Lab
+from triage.investigate.reduce.hints import data_sources
+from triage.investigate.reduce.piece import Piece
 from triage.investigate.reduce.reduction import reduce_failure
 from triage.investigate.reduce.starting_point import NotReproducedError
 from triage.investigate.trial import Trials
@@ -272,3 +276,32 @@ def test_what_cannot_be_reduced_is_refused_with_the_reason(workspace, triage):
     assert "imported without its models" in missing and "--models SOURCE" in missing
     assert "no valid model" in triage("reduce", "bad", status=2).err
     assert "write it like 90s" in triage("reduce", "m", "--budget", "soon", status=2).err
+
+
+def test_a_slow_compile_error_is_taken_from_the_snapshot_but_not_believed_blindly(zoo):
+    told = []
+    observer = Observer()
+    observer.advanced = lambda done, total, what: told.append(what)
+    lab, chain = dataclasses.replace(zoo, observer=observer), zoo.snapshot.results["chain"]
+    slow = replace(chain, steps=(*chain.steps[:-1], replace(chain.steps[-1], seconds=99)))
+    assert reduce_failure(lab, [slow]).nodes == 1
+    assert "importing chain" in told and "reproducing chain" not in told
+    with pytest.raises(NotReproducedError, match="it now fails differently"):
+        reduce_failure(lab, [replace(slow, evidence="error: something else")])
+
+
+def test_the_data_that_feeds_a_node_is_followed_without_its_shapes():
+    graph = """(float[n] x) => (float[?] y) {
+        a = Relu(x)  b = Neg(a)  e = Exp(x)  s = Shape(e)  y = Reshape(b, s)
+    }"""
+    piece = Piece(onnx.shape_inference.infer_shapes(parse(graph)), None)
+    sources = [piece.nodes[index].op_type for index in data_sources(piece, 4, 9)]
+    assert sources == ["Reshape", "Neg", "Relu"]
+
+
+def test_other_compilers_than_the_snapshots_are_named(zoo):
+    subject = zoo.subjects.of(zoo.snapshot.results["chain"])
+    assert zoo.other_compilers(subject) == ""
+    info = replace(zoo.snapshot.info, tools={"iree-compiler": "3.0.0"})
+    older = dataclasses.replace(zoo, snapshot=dataclasses.replace(zoo.snapshot, info=info))
+    assert "made with iree-compiler 3.0.0, and this is 3." in older.other_compilers(subject)

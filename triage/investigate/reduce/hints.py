@@ -5,7 +5,7 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from onnx import NodeProto
+from onnx import NodeProto, TensorProto
 
 from runner.stages.importing import IR
 from runner.tasks.graphs import nested_nodes
@@ -16,6 +16,7 @@ _POSITION = re.compile(rf'(?<![\w.]){re.escape(IR)}"?:(\d{{1,9}}):\d+')
 # An op of the main function, which the importer prints first and indents by four.
 _TOP_LEVEL_OP = re.compile(rb'    (?:%[^=]*= )?(?:torch\.operator "onnx\.(\w+)"|(?:func\.)?call @)')
 _NAMED_OP = re.compile(r'\bonnx\.([A-Z]\w+)|op_type: ?"?(\w+)|\b(?:OpType|Op):? "?([A-Z]\w+)')
+_INDEXING = (TensorProto.INT64, TensorProto.BOOL)
 _MOST_PLACES = 4
 _MOST_OF_A_KIND = 4
 
@@ -78,6 +79,23 @@ def nearest_first(piece: Piece, centre: int) -> list[int]:
             for other, step in neighbours(piece, index).items():
                 heapq.heappush(waiting, (distance + step, other))
     return [*found, *(index for index in range(len(piece.nodes)) if index not in found)]
+
+
+def data_sources(piece: Piece, centre: int, most: int) -> list[int]:
+    """It and the nodes that compute its data, the nearest first, but none for shapes or indices.
+
+    Those are most of an exported graph, so these reach much further for their number.
+    """
+    found = [centre]
+    for index in found:
+        for name in piece.reads[index]:
+            tensor = piece.types[name].tensor_type if name in piece.types else None
+            is_data = not (name in piece.constants or (tensor and tensor.elem_type in _INDEXING))
+            if is_data and name in piece.makers and piece.makers[name] not in found:
+                found.append(piece.makers[name])
+        if len(found) > most:
+            break
+    return found[:most]
 
 
 def _ops_by_line(path: Path, last: int) -> dict[int, tuple[int, str]]:

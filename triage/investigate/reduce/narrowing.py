@@ -14,6 +14,7 @@ from triage.investigate.reduce.piece import Piece
 from triage.investigate.reduce.search import Recipe, Search
 
 _NEIGHBOURHOODS = tuple(8 * 3**power for power in range(8))
+_DATA_PATHS = (8, 16, 32, 64, 128)
 _FEW = 12
 _MOST_TRIMMED = 700  # Weighing every node takes quadratic time.
 _FOLDS = (Fold.CONSTANTS, Fold.NOTHING)
@@ -41,7 +42,9 @@ def follow_diagnostic(search: Search) -> None:
         return
     nearest = hints.nearest_first(piece, suspects[0])
     around = [[suspects[0], *hints.neighbours(piece, suspects[0])]]
-    around += [nearest[:count] for count in _NEIGHBOURHOODS if 2 * count < len(nearest)]
+    sources = hints.data_sources(piece, suspects[0], max(_DATA_PATHS))
+    wider = [sources[:count] for count in _DATA_PATHS] + [nearest[:n] for n in _NEIGHBOURHOODS]
+    around += sorted((nodes for nodes in wider if 2 * len(nodes) < len(nearest)), key=len)
     search.first((partial(cut, piece, nodes) for nodes in around), smaller=True)
 
 

@@ -32,7 +32,7 @@ from triage.investigate.reduce.packing import Packed, add_lit_test, pack
 from triage.investigate.reduce.piece import Piece
 from triage.investigate.reduce.search import Search, is_same
 from triage.investigate.reduce.shortcut import AFTER_CODE_GENERATION, AFTER_LOWERING
-from triage.investigate.reduce.starting_point import reproduce
+from triage.investigate.reduce.starting_point import as_recorded, reproduce
 from triage.investigate.reduce.strategy import reduce_model
 from triage.investigate.reduce.validity import faults
 from triage.investigate.reduce.values import Values
@@ -90,7 +90,8 @@ def reduce_failure(
         check_destination(output)
     began = time.monotonic()
     with lab.trials() as trials:
-        baseline, flaky = reproduce(lab, results, trials, iree)
+        recorded = None if iree else as_recorded(lab, results, trials)
+        baseline, flaky = (recorded, False) if recorded else reproduce(lab, results, trials, iree)
         bench = Workbench(baseline.variant, trials, lab.cancel)
         with contextlib.closing(bench):
             if is_given_ir(baseline.variant.case) and CaseFiles(baseline).ran:
@@ -99,6 +100,8 @@ def reduce_failure(
                     baseline = GivenModule(baseline, trials, bench).as_onnx() or baseline
             work = _work_on(lab, bench, baseline, flaky)
             work.search(trials, budget)
+            if recorded and work.found_nothing:  # Perhaps it no longer fails, which this raises.
+                reproduce(lab, [recorded.variant.result], trials, None)
             packed = work.pack(trials)
             work.go_below(packed, max(work.deadline - time.monotonic(), _LEAST_FOR_IR))
             with contextlib.suppress(CancelledError, UnfitError):
@@ -135,6 +138,10 @@ class _Work:
         self._on_fx = baseline.variant.route.frontend == "fx"
         self._blamed: tuple[str, dict[str, str]] = "", {}
         self.deadline = 0.0
+
+    @property
+    def found_nothing(self) -> bool:
+        return self._ending == "finished" and self._best.trial is self._original.trial
 
     def search(self, trials: Trials, budget: float | None) -> None:
         lab, original = self._lab, self._original

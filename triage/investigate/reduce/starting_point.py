@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 
 from runner.errors import InputError, TriageError
 from runner.results import Result
 from triage.investigate.lab import Lab
 from triage.investigate.reduce.search import FLAKY_TRIES, is_same
-from triage.investigate.subject import Subject
+from triage.investigate.subject import MissingModelError, Subject
 from triage.investigate.trial import Trial, Trials
 from triage.text import one_line
 
@@ -38,6 +39,26 @@ def cheapest_first(results: Sequence[Result]) -> list[Result]:
 
 def is_costly(result: Result) -> bool:
     return bool(result.limit) or result.seconds > _SLOW_SECONDS
+
+
+def as_recorded(lab: Lab, results: Sequence[Result], trials: Trials) -> Trial | None:
+    """A slow compile error that these very tools gave for this very model needs no second look.
+
+    Only its import is run, for the IR that the error points into.
+    """
+    result = cheapest_first(results)[0]
+    plain = result.stage == "compile" and result.model and not (result.limit or result.flaky)
+    if not (plain and is_costly(result) and "import" in result.passed):
+        return None
+    with suppress(MissingModelError):
+        subject = lab.subjects.of(result).up_to_failure()
+        if subject.route.frontend == "onnx" and subject.versions == lab.snapshot.info.tools:
+            lab.observer.advanced(0, 0, f"importing {result.case}")
+            imported = trials.run(subject.vary(until="import"), keep_files=True)
+            now = imported.result
+            if now and now.status == "pass" and now.model == result.model:
+                return Trial(subject, "same", "", result, subject.signature, imported.folder)
+    return None
 
 
 def reproduce(
