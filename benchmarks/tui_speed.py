@@ -5,7 +5,8 @@
 Runs the real command on a pseudo-terminal of 200×60, and times what comes out of it, beside an
 empty Textual app and a bare DataTable. CPU is the child's own, so a busy machine changes it less.
 Nights are hard links to a few distinct ones, which saves disk but not indexing: that takes minutes,
-once. `--workspace` keeps the workspace and its index for the next time. Linux only.
+once. `--workspace` keeps the workspace and its index for the next time, and beside it that of the
+overview, which has the same results in four runs. Linux only.
 """
 
 import argparse
@@ -32,13 +33,14 @@ from msgspec.structs import replace
 from runner.results import ModelFacts, Result, Step
 from triage.buckets.board import Board
 from triage.issue_map import Edit, edits
-from triage.snapshots import SnapshotInfo, SnapshotWriter, find_snapshot
+from triage.snapshots import Snapshot, SnapshotInfo, SnapshotWriter, find_snapshot
 from triage.workspace import Workspace
 
 TRIAGE = str(Path(sys.executable).with_name("triage"))
 CASES, BUCKETS, FAILING, DECIDED, DISTINCT_NIGHTS = 25_000, 1000, 10_000, 200, 5
 ROUTE = ("setup", "import", "compile", "reference", "run", "compare")
 OPS = ["Op" + "".join(letters) for letters in product(ascii_lowercase, repeat=3)][:BUCKETS]
+KINDS = list(product(("text", "vision"), ("cpu", "rocm")))
 FILTERS = ("stage:compile owner:none op:Opab model_01", "mode=cubic -opaa 7")
 QUIET_SECONDS = 0.15
 CLEAR_LINE, ENTER, DOWN = "\x15", "\r", "\x1b[B"
@@ -173,16 +175,43 @@ def generate(workspace: Workspace, nights: int) -> None:
                 ops[case] = rng.choice(ops)
             for case, op in enumerate(ops if night < DISTINCT_NIGHTS else ()):
                 writer.append(result(case, op))
-            path = writer.finish().folder / "results.jsonl"
+            writer.finish()
         if night >= DISTINCT_NIGHTS:
-            twin = find_snapshot(workspace, f"night-{night % DISTINCT_NIGHTS:03}")
-            path.unlink()
-            path.hardlink_to(twin.folder / path.name)
-            writer.save_info(replace(writer.snapshot.info, seal=twin.info.seal))
+            link_results(writer, find_snapshot(workspace, f"night-{night % DISTINCT_NIGHTS:03}"))
+    assign_owners(workspace)
+
+
+def generate_night(workspace: Workspace, nights: int) -> None:
+    """As many results and buckets, but as two suites on two configurations, for the overview."""
+    rng, share = random.Random(0), len(KINDS)
+    for number, (suite, config) in enumerate(KINDS):
+        ops = OPS[number::share]
+        ops += [OPS[int(BUCKETS ** rng.random()) - 1] for _ in range((FAILING - BUCKETS) // share)]
+        ops += [None] * ((CASES - FAILING) // share)
+        rng.shuffle(ops)
+        for night in range(max(nights // share, 1)):
+            day = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=night)
+            info = SnapshotInfo(suite=suite, config=config, time=day, planned=len(ops))
+            with SnapshotWriter.create(workspace, f"{suite}-{config}-{night:03}", info) as writer:
+                for case, op in enumerate(() if night else ops):
+                    writer.append(result(case, op))
+                writer.finish()
+            if night:
+                link_results(writer, find_snapshot(workspace, f"{suite}-{config}-000"))
+    assign_owners(workspace)
+
+
+def link_results(writer: SnapshotWriter, twin: Snapshot) -> None:
+    path = writer.snapshot.folder / "results.jsonl"
+    path.unlink()
+    path.hardlink_to(twin.folder / path.name)
+    writer.save_info(replace(writer.snapshot.info, seal=twin.info.seal))
+
+
+def assign_owners(workspace: Workspace) -> None:
     largest = Board.open(workspace).buckets[:DECIDED]
-    Edit.each([edits.set_owners(b, [f"dev{n % 12}"]) for n, b in enumerate(largest)]).save(
-        workspace
-    )
+    owners = [edits.set_owners(bucket, [f"dev{n % 12}"]) for n, bucket in enumerate(largest)]
+    Edit.each(owners).save(workspace)
 
 
 def median(costs: list[Cost]) -> Cost:
@@ -208,16 +237,18 @@ def judge(name: str, cost: Cost, base: Cost, limit: float) -> bool:
     return met
 
 
-def first_paint(workspace: Workspace, repeats: int) -> list[bool]:
+def first_paint(workspace: Workspace, night: Workspace, repeats: int) -> list[bool]:
     """The first paint has the buckets. Until then a line of plain text says what is being read."""
-    print("Starting, medians (target: first paint at most 2.5× an empty app's)")
-    empty, notice, warm, cold = [], [], [], []
+    print("Starting, medians (target: first paint at most 2× an empty app's)")
+    empty, notice, warm, overview, cold = [], [], [], [], []
     for _ in range(repeats):
         with Terminal(sys.executable, "-c", EMPTY_APP) as terminal:
             empty.append(terminal.until("READY"))
         with Terminal(TRIAGE, "-C", workspace.root) as terminal:
             notice.append(terminal.until("Reading night"))
             warm.append(terminal.until("1,000 buckets"))
+        with Terminal(TRIAGE, "-C", night.root) as terminal:
+            overview.append(terminal.until("1,000 buckets"))
         for kept in (workspace.state / "signatures").iterdir():
             kept.unlink()
         with Terminal(TRIAGE, "-C", workspace.root) as terminal:
@@ -225,9 +256,9 @@ def first_paint(workspace: Workspace, repeats: int) -> list[bool]:
     base = median(empty)
     show("an empty Textual app", base)
     show("the line that says “Reading”", median(notice), ratios(median(notice), base))
-    met = judge("first paint, with the buckets", median(warm), base, 2.5)
+    met = [judge("first paint, with the buckets", median(warm), base, 2)]
     show("  if they were never classified here", median(cold), ratios(median(cold), base))
-    return [met]
+    return [*met, judge("first paint of the overview", median(overview), base, 2)]
 
 
 def typed(terminal: Terminal, texts: tuple[str, ...]) -> list[Cost]:
@@ -239,7 +270,7 @@ def typed(terminal: Terminal, texts: tuple[str, ...]) -> list[Cost]:
     return costs
 
 
-def keys(workspace: Workspace) -> list[bool]:
+def keys(workspace: Workspace, night: Workspace) -> list[bool]:
     print("A key, to the last byte drawn, 95th percentile (target: at most 50 ms)")
     with Terminal(sys.executable, "-c", TABLE_APP) as terminal:
         terminal.until("READY")
@@ -255,6 +286,10 @@ def keys(workspace: Workspace) -> list[bool]:
         measured["25,000 cases: cursor"] = [terminal.press(DOWN) for _ in range(100)]
         measured["25,000 cases: filter"] = typed(terminal, ("model_012 status:fail", FILTERS[1]))
         print(f"  (peak memory {terminal.peak_megabytes:.0f} MB)")
+    with Terminal(TRIAGE, "-C", night.root) as terminal:
+        terminal.until("1,000 buckets")
+        terminal.rest()
+        measured["the overview: filter"] = typed(terminal, FILTERS)
     slow = {name: slow_end(costs) for name, costs in measured.items()}
     for name, cost in slow.items():
         show(name, cost, "met" if cost.wall <= 0.05 else "MISSED")
@@ -315,16 +350,18 @@ def main() -> None:
         workspace = Workspace(given.workspace or Path(scratch) / "year")
         if not workspace.issue_map.exists():
             generate(workspace, given.nights)
-        began = time.perf_counter()
-        subprocess.run(
-            [TRIAGE, "-C", workspace.root, "inbox"], stdout=subprocess.DEVNULL, check=True
-        )
-        print(f"Indexed up to {find_snapshot(workspace).id} in {time.perf_counter() - began:.0f} s")
-        with Terminal(TRIAGE, "-C", workspace.root) as terminal:
-            terminal.until("1,000 buckets")  # Compiles the sources.
+        night = Workspace(workspace.root.with_name(f"{workspace.root.name}-overview"))
+        if not night.issue_map.exists():
+            generate_night(night, given.nights)
+        for one in (workspace, night):
+            if given.only != "paint":  # History is read only after that.
+                command = [TRIAGE, "-C", one.root, "inbox"]
+                subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+            with Terminal(TRIAGE, "-C", one.root) as terminal:
+                terminal.until("1,000 buckets")  # Compiles the sources.
         parts = {
-            "paint": lambda: first_paint(workspace, given.repeats),
-            "keys": lambda: keys(workspace),
+            "paint": lambda: first_paint(workspace, night, given.repeats),
+            "keys": lambda: keys(workspace, night),
             "logs": lambda: logs(Path(scratch), given.repeats),
         }
         met = [ok for name, part in parts.items() if given.only in (None, name) for ok in part()]

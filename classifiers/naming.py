@@ -1,10 +1,7 @@
 """From a result to its signature: parse, then rules first and the masked message second."""
 
-import hashlib
-import re
-from functools import lru_cache
-
 from classifiers.facets import facets_of
+from classifiers.ids import make_id
 from classifiers.layers import layer_of, legalize_verdict
 from classifiers.log import Log
 from classifiers.masking import gist, mask, shorten
@@ -18,8 +15,6 @@ from runner.results import Result
 
 _LONGEST_EVIDENCE = 4 * DEFAULT_LIMIT  # Leaves room for follow-ups below a full excerpt.
 _LONGEST_MATCHED = 400
-_LONGEST_SLUG = 40
-_FILLER = {"failed", "to", "the", "a", "an", "of", "in", "is", "be", "n", "and", "with", "op"}
 
 
 def classify(result: Result) -> Signature:
@@ -72,16 +67,6 @@ def _name(finding: Reading) -> tuple[Family | None, str, str]:
     used = [value for name, value in sorted(values.items()) if f"{{{name}}}" in family.title]
     identity = make_id(" ".join([family.name, *used])) if used else family.name
     return family, shorten(family.title.format_map(values)), identity
-
-
-@lru_cache(maxsize=4096)
-def make_id(identity: str) -> str:
-    """Readable words, then a digest that keeps similar identities apart."""
-    words = [word for word in re.findall(r"[a-z0-9]+", identity.lower()) if word not in _FILLER]
-    slug = "-".join(words) or "error"
-    if len(slug) > _LONGEST_SLUG:
-        slug = slug[: _LONGEST_SLUG + 1].rsplit("-", 1)[0][:_LONGEST_SLUG]
-    return f"{slug}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:6]}"
 
 
 def _from_severity(line: str) -> str:

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 MAX_TEXT_BYTES = 64 * 2**20
 
+_LINES_BUFFER = 2**18
 _ENCODINGS = ("utf-8-sig", "utf-16", "utf-32", "utf-16-le", "utf-16-be", "utf-8", "cp1252")
 # Its last byte stays if more follows, so that the middle of a file can't pass for a start.
 _LEADING_ASCII = re.compile(rb"\A[\x01-\x7f]{2}[\x00-\x7f]*(?![\x80-\xff])")
@@ -26,8 +27,10 @@ def encoding_of(data: bytes) -> str:
     """Of a file or a log, judged by its first few bytes that are not plain ASCII.
 
     So damage further on can't make UTF-8 pass for something else, and an ASCII file does not wait
-    for chardet's models to load.
+    for chardet to load.
     """
+    if data.isascii() and b"\0" not in data:
+        return "utf-8"
     import chardet
 
     sample = _LEADING_ASCII.sub(b"", data)
@@ -75,9 +78,9 @@ def read_disposable(
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Those of our JSON lines files that are not blank, without a mark that an editor added."""
-    with path.open("rb") as file:
+    with path.open("rb", buffering=_LINES_BUFFER) as file:
         for number, line in enumerate(file, 1):
-            if (line := line.removeprefix(codecs.BOM_UTF8)).strip():
+            if (line := line.removeprefix(codecs.BOM_UTF8)) and not line.isspace():
                 yield number, line
 
 

@@ -1,4 +1,5 @@
 import codecs
+import json
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import classifiers
 from runner.errors import InputError, TriageError
+from tests.support import failing, legalize_error
 from triage import issue_map
 from triage.github.map_edits import add_tracker
 from triage.issue_map import Decisions, Edit, IssueRef, edits
@@ -244,3 +247,23 @@ def test_any_text_is_stored_exactly_and_disturbs_no_other_table(first, second):
     assert str(Draft(str(draft))) == str(draft)
     entry = {"id": first, "witness": second, "note": first}
     assert tomllib.loads(str(draft)) == {"bucket": [entry], "sync": {}}
+
+
+def test_kept_answers_about_witnesses_hold_only_for_their_witness_and_version(workspace):
+    def write(result):
+        witness = json.dumps(classifiers.witness(result))
+        workspace.issue_map.write_text(
+            f'version = 1\n[[bucket]]\nid = "old"\nwitness = {witness}\n'
+        )
+        return classifiers.classify(result).id
+
+    store = workspace.ensure_state() / "lineages"
+    for op in ("Expand", "Resize"):
+        now = write(failing("a", legalize_error(op)))
+        assert [issue_map.load(workspace).follow("old") for _ in "12"] == [now, now]
+    kept = store.read_bytes()
+    assert now.encode() in kept
+    other = kept.replace(now.encode(), b"x" * len(now))
+    for spoiled in (other.replace(classifiers.VERSION.encode(), b"0" * 12), kept[:20]):
+        store.write_bytes(spoiled)
+        assert issue_map.load(workspace).follow("old") == now

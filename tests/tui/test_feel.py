@@ -156,7 +156,7 @@ def test_the_manual_has_the_current_keys():
 
 def test_opens_on_a_real_terminal_and_imports_nothing_heavy(workspace):
     write_snapshot(workspace, "night", RESULTS)
-    heavy = "{'onnx', 'iree', 'numpy', 'sklearn', 'github', 'triage.github.service'}"
+    heavy = "{'onnx', 'iree', 'numpy', 'sklearn', 'github', 'triage.github.service', 'typer'}"
     code = "import sys, triage.cli.main as m\ntry: m.main()\n"
     code += f"finally: sys.stderr.write('heavy:%s.' % sorted({heavy} & set(sys.modules)))"
     ours, theirs = os.openpty()

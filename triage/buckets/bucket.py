@@ -161,7 +161,7 @@ class Bucket:
     def count(self) -> int:
         return len(self.failures)
 
-    @property
+    @cached_property
     def cases(self) -> tuple[str, ...]:
         return tuple(failure.result.case for failure in self.failures)
 

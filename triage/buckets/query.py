@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache, partial
-from itertools import chain
+from itertools import chain, compress
 from typing import get_args
 
 from runner.results import Result
@@ -33,6 +33,7 @@ _RESULT_FIELDS: dict[str, Callable[[Result], str]] = {
 }
 FIELDS = ("stage", "layer", "op", "owner", "issue", "is", "case", "status", "cause", "priority")
 _MOST_COMPLETIONS = 50
+_PREPARED_FACETS = 12
 
 _TERM = re.compile(
     rf"""(?P<negated>[-!](?=[^\s-]))?
@@ -97,6 +98,15 @@ class Selector:
         self._known: dict[str, set[str]] = {}
         self._completed: dict[str, list[str]] = {}
         self._steps: list[tuple[Term, Filtered]] = []
+
+    def prepare(self) -> None:
+        """Work out now, on any thread, what the first letters of a filter would wait for."""
+        _ = self._texts, self._facet_names
+        for field in ("stage", "owner", "op"):
+            self._values_of(field)
+        _ = self._op_names
+        for name in self._facet_names[:_PREPARED_FACETS]:
+            self._values_of(f"={name}")
 
     def select(self, terms: Sequence[Term]) -> Filtered:
         """The buckets that pass every term, each with those of its failures that do."""
@@ -166,12 +176,33 @@ class Selector:
     def _narrower(self, term: Term) -> _Narrower:
         negated, field = term.negated, term.field
         if not field:
-            return partial(_by_word, term.values[0].casefold(), negated)
+            return partial(self._by_word, term.values[0].casefold(), negated)
         lacks = _accepted(term, self._values_of(field), self._typing).isdisjoint
         column = self._column(field)
         if field in _BUCKET_FIELDS:
             return lambda b, kept: kept if lacks(column[id(b)]) == negated else None
         return lambda _, kept: _left(kept, [f for f in kept if lacks(column[id(f)]) == negated])
+
+    def _by_word(
+        self, word: str, negated: bool, bucket: Bucket, kept: Sequence[Failure]
+    ) -> Sequence[Failure] | None:
+        about, all_names, names = self._texts[id(bucket)]
+        if word in about:
+            return None if negated else kept
+        if word not in all_names:
+            return (kept or None) if negated else None
+        if kept is not bucket.failures:
+            names = [failure.result.case.casefold() for failure in kept]
+        return _left(kept, list(compress(kept, [(word in name) != negated for name in names])))
+
+    @cached_property
+    def _texts(self) -> dict[int, tuple[str, str, list[str]]]:
+        """By a bucket's identity: its own words, and its cases' names, joined and apart."""
+        texts = {}
+        for b in self.buckets:
+            about, names = (b.id, b.title, b.note, *b.owners), [c.casefold() for c in b.cases]
+            texts[id(b)] = "\n".join(about).casefold(), "\n".join(names), names
+        return texts
 
     def _column(self, field: str) -> dict[int, tuple[str, ...]]:
         """The field's values, by the identity of each bucket or failure."""
@@ -205,14 +236,6 @@ def _op_keys(ops: tuple[str, str]) -> tuple[str, ...]:
 def _cause_names(failure: Failure) -> tuple[str, ...]:
     """The id and kind of each proved cause, be it the first or behind another."""
     return tuple(name for cause in failure.proved for name in (cause.id, cause.kind)) or ("",)
-
-
-def _by_word(
-    word: str, negated: bool, bucket: Bucket, kept: Sequence[Failure]
-) -> Sequence[Failure] | None:
-    if word in "\n".join((bucket.id, bucket.title, bucket.note, *bucket.owners)).casefold():
-        return None if negated else kept
-    return _left(kept, [f for f in kept if (word in f.result.case.casefold()) != negated])
 
 
 def _left(before: Sequence[Failure], after: list[Failure]) -> Sequence[Failure] | None:

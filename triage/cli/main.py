@@ -1,58 +1,26 @@
-"""The `triage` command: its global options, and errors turned into exit statuses."""
+"""Where `triage` starts, and where errors are turned into exit statuses."""
 
 import io
 import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from runner.errors import TriageError
-from triage.cli.common import snapshot_option, tell, workspace_of
-from triage.cli.opening import open_snapshot
-from triage.cli.sections import Commands
 
-app = typer.Typer(
-    name="triage",
-    cls=Commands,
-    help="From a red run of ONNX models to owned, reproducible, up-to-date issues.\n\n"
-    "With no command, opens the overview, or the latest snapshot if there is one suite and "
-    "configuration. Start with `triage demo`.",
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+if TYPE_CHECKING:
+    import typer
+
+_INTERRUPTED = 130
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+def __getattr__(name: str) -> "typer.Typer":
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from triage.cli.root import app
 
-        print(f"triage {version('onnx-triage')}")
-        raise typer.Exit
-
-
-@app.callback(invoke_without_command=True)
-def _root(
-    context: typer.Context,
-    folder: Annotated[
-        Path | None, typer.Option("-C", metavar="DIR", help="Use this workspace.")
-    ] = None,
-    snapshot: Annotated[
-        str | None, snapshot_option("With no command: the snapshot to open.")
-    ] = None,
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    context.obj = folder
-    if context.invoked_subcommand is None:
-        open_snapshot(workspace_of(context), snapshot)
-    elif snapshot is not None:
-        context.fail(f"put --snapshot after `{context.invoked_subcommand}`")
+    return app
 
 
 def main() -> None:
@@ -61,14 +29,34 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.basicConfig(format="warning: %(message)s", level=logging.WARNING)
     try:
-        app()
+        _start(sys.argv[1:])
     except TriageError as error:
-        tell(f"error: {error}")
+        print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
     except BrokenPipeError:
         # `triage results | head` is no error, and Python must not flush the pipe again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        tell(f"error: {place}{error.strerror or error}")
+        print(f"error: {place}{error.strerror or error}", file=sys.stderr)
         sys.exit(1)
+
+
+def _start(words: list[str]) -> None:
+    """Typer takes a sixth of the time to open the interface, so a plain call goes round it."""
+    options = dict(zip(words[::2], words[1::2], strict=False))
+    plain = len(words) == 2 * len(options) and options.keys() <= {"-C", "--snapshot"}
+    folder = Path(options["-C"]) if "-C" in options else None
+    # A shell that asks for completions gives no terminal.
+    if plain and sys.stdin.isatty() and sys.stdout.isatty():
+        from triage.cli.opening import open_snapshot
+        from triage.workspace import Workspace
+
+        try:
+            open_snapshot(Workspace.find(folder), options.get("--snapshot"))
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+    else:
+        from triage.cli.root import app
+
+        app()

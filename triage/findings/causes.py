@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from classifiers.naming import make_id
+from classifiers.ids import make_id
 from classifiers.signature import Layer
 from runner.results import Stage
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -180,7 +179,7 @@ def _stamps(workspace: Workspace) -> dict[bytes, _Stamp]:
     with suppress(OSError), os.scandir(workspace.snapshots) as folders:
         for folder in folders:
             with suppress(OSError):
-                status = (Path(folder.path) / FINDINGS_FILE).stat()
+                status = os.stat(f"{folder.path}/{FINDINGS_FILE}")  # noqa: PTH116 - a hot path
                 stamps[os.fsencode(folder.name)] = (status.st_mtime_ns, status.st_size)
     return stamps
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-import classifiers
 from classifiers.signature import LAYERS, Layer
 from runner.errors import InputError
 from runner.files import read_text
 from runner.toml_schema import did_you_mean, parse_toml
+from triage.issue_map.lineages import Lineages
 from triage.issue_map.muting import MuteEnd
 from triage.issue_map.names import IssueRef, distinct, parse_issues, written_logins
 from triage.issue_map.rules import Rule, compile_rule
@@ -45,8 +45,14 @@ class Decisions(Struct, frozen=True):
 class IssueMap:
     """Building one checks it, so whoever holds one has a sound map."""
 
-    def __init__(self, file: MapFile | None = None, path: Path = Path(ISSUE_MAP)) -> None:
+    def __init__(
+        self,
+        file: MapFile | None = None,
+        path: Path = Path(ISSUE_MAP),
+        lineages: Lineages | None = None,
+    ) -> None:
         file = file or MapFile()
+        self._lineages = lineages or Lineages()
         self.path = path
         self.trackers, self.routes, self.sync = file.tracker, file.route, file.sync
         self.rejected, self.accepted, self.told = file.rejected, file.accepted, file.told
@@ -115,7 +121,7 @@ class IssueMap:
 
     def follow(self, signature_id: str) -> str:
         """What this release calls a signature whose id was stored."""
-        return classifiers.current_id(signature_id, self._witnesses.get(signature_id))
+        return self._lineages.current_id(signature_id, self._witnesses.get(signature_id))
 
     @cached_property
     def misread(self) -> dict[str, str]:
@@ -125,7 +131,7 @@ class IssueMap:
             line: self.follow(name)
             for name, witness in self._witnesses.items()
             if (name in listed or name in self._decided)
-            and (line := classifiers.misreading_in(witness))
+            and (line := self._lineages.misreading_in(witness))
         }
 
     def _place(self, entry: Entry) -> str:
@@ -235,4 +241,9 @@ def parse(text: str, path: Path = Path(ISSUE_MAP)) -> IssueMap:
 def load(workspace: Workspace) -> IssueMap:
     """The workspace's map, which is empty if there is no file yet."""
     path = workspace.issue_map
-    return parse(read_text(path, MAX_MAP_BYTES) if path.exists() else "", path)
+    text = read_text(path, MAX_MAP_BYTES) if path.exists() else ""
+    lineages = Lineages(workspace.state / "lineages")
+    found = IssueMap(parse_toml(text, path, MapFile, FORMAT_VERSION), path, lineages)
+    _ = found.misread  # Whoever sorts failures will ask, and so it is kept too.
+    lineages.save()
+    return found

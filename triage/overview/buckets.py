@@ -35,7 +35,8 @@ class Part(NamedTuple):
 
     @property
     def in_outage(self) -> int:
-        return len(self.run.past.in_outage.intersection(self.bucket.cases))
+        outage = self.run.past.in_outage
+        return len(outage.intersection(self.bucket.cases)) if outage else 0
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class NightBucket:
     def in_outage(self) -> int:
         return sum(part.in_outage for part in self.parts)
 
-    @property
+    @cached_property
     def own(self) -> int:
         """Its failures outside outages, by which buckets are ranked."""
         return self.bucket.count - self.in_outage
@@ -81,11 +82,14 @@ class NightBucket:
     @cached_property
     def change(self) -> int:
         """Since the baselines. Outages fill and empty buckets, so they count only for theirs."""
+        compared = [run for run in self.runs if run.past.since_baseline.previous]
+        if not compared:
+            return 0
         here = {run.snapshot.id: bucket for run, bucket in self.parts}
         none = Bucket(self.bucket.id, "")
         return sum(
             run.past.since_baseline.delta(here.get(run.snapshot.id, none))
-            for run in self.runs
+            for run in compared
             if not (run.past.outage and self.own)
         )
 

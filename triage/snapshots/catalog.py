@@ -1,5 +1,6 @@
 """Choosing among a workspace's snapshots."""
 
+import os
 from collections import Counter
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -131,4 +132,6 @@ def most_telling_first(snapshots: list[Snapshot]) -> list[Snapshot]:
 def _ids(workspace: Workspace) -> list[str]:
     if not workspace.snapshots.is_dir():
         return []
-    return [f.name for f in workspace.snapshots.iterdir() if (f / INFO_FILE).is_file()]
+    folder = workspace.snapshots
+    # Without `Path`, which is slow over a year of folders.
+    return [name for name in os.listdir(folder) if os.path.isfile(f"{folder}/{name}/{INFO_FILE}")]  # noqa: PTH113, PTH208

@@ -154,7 +154,8 @@ class Snapshot:
     @cached_property
     def results(self) -> dict[str, Result]:
         """Results by case, in name order. Read once; `open` again to see a run's progress."""
-        return dict(sorted({result.case: result for result in self.iter_results()}.items()))
+        by_case = {result.case: result for result in self.iter_results()}
+        return {case: by_case[case] for case in sorted(by_case)}
 
     def iter_results(self) -> Iterator[Result]:
         """Results as they were written, without holding them. Any damage is reported."""

@@ -189,7 +189,9 @@ class Session:
 
     def _history_of(self, decisions: IssueMap) -> object:
         return (
-            [(snapshot.id, snapshot.whole) for snapshot in self._snapshots],
+            [(snapshot.id, snapshot.info.finished) for snapshot in self._snapshots],
+            # These are the runs in which damage is noticed. Asking every run is slow.
+            {path: stamp for path, stamp in self._list_seen.items() if path.name == RESULTS_FILE},
             [(e.id, e.match, e.split_from) for e in decisions.entries.values() if e.match],
             decisions.merged_into,
             decisions.accepted,

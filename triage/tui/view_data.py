@@ -101,7 +101,9 @@ class SlowQueries:
         )
         return answer.value or {}
 
-    def night_data(self, state: SessionState, earlier: "ViewData | None") -> "ViewData":
+    def night_data(
+        self, state: SessionState, earlier: "ViewData | None", *, ask: bool = True
+    ) -> "ViewData":
         """Likewise for the overview."""
         from triage.overview.night import Night, never_whole
         from triage.overview.runs import NightRun, RunPast, read_pasts
@@ -111,7 +113,7 @@ class SlowQueries:
         def work(observer: Observer) -> Iterator[dict[str, RunPast]]:
             yield dict(zip(ids, read_pasts(state.night, self.index(state, observer)), strict=True))
 
-        pasts = self.night.ask(ids, state.night_grouping, work).value
+        pasts = self.night.ask(ids, state.night_grouping, work).value if ask else None
         if earlier and earlier.state is state and self._drawn_with is pasts:
             return earlier
         self._drawn_with = pasts

@@ -42,7 +42,6 @@ class BoardScreen(ListScreen):
         self.cases = CaseTable()
         self.detail, self.about = Pager(id="detail"), Pager(id="about")
         self.zoomed: Pane | None = None
-        self._asking = False
         self._list_height = 0
         self._list_limit: int | None = None
         self._place: object = None  # What the detail pane is about.
@@ -165,17 +164,12 @@ class BoardScreen(ListScreen):
         if view_data is not before:
             self.cases.return_to(case)
         self.show_progress()
-        if view_data and not self._asking:
-            self.call_after_refresh(self._begin_asking)
+        if view_data:
+            self._ask_once_drawn()
 
     @property
     def _has_overview(self) -> bool:
         return self.host.session.state is not None and self.host.session.state.has_overview
-
-    def _begin_asking(self) -> None:
-        """Only once the buckets are drawn, which reading history would hold up."""
-        self._asking = True
-        self.host.soon(self.show_session)
 
     def _zoom(self, pane: Pane | None) -> None:
         self.zoomed = pane

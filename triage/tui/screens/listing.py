@@ -1,5 +1,6 @@
 """What the overview and a run's screen share: a header, a list with a filter, and the keys."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -34,6 +35,7 @@ class ListScreen(Screen[None]):
         super().__init__()
         self.host, self._queries, self.table = host, queries, table
         self.page = "Error"
+        self._asking = False
         self.header, self.progress, self.keys = Banner(), Banner(), KeyBar()
         self.filter = FilterBar()
         table.chosen = lambda: self.perform(self.descend)
@@ -130,6 +132,8 @@ class ListScreen(Screen[None]):
     def start_filter(self) -> None:
         self._go_to(self.table)
         self.filter.open()
+        if view_data := self.table.view_data:
+            threading.Thread(target=view_data.selector.prepare, daemon=True).start()
 
     def choose_group(self) -> None:
         view = self.table.view
@@ -144,6 +148,16 @@ class ListScreen(Screen[None]):
         reading = next(filter(None, (lane.progress for lane in self._queries.lanes)), "")
         active = self.host.jobs.active
         self.progress.show(lambda width: job_lines(active, reading, width))
+
+    def _ask_once_drawn(self) -> None:
+        """Reading history would hold up the first frame."""
+
+        def begin() -> None:
+            self._asking = True
+            self.host.soon(self.show_session)
+
+        if not self._asking:
+            self.call_after_refresh(begin)
 
     def _step_back(self) -> bool:
         """To the list, else out of the selection, else out of the filter. False if none is left."""

@@ -56,13 +56,14 @@ class OverviewScreen(ListScreen):
             self.host.leave_overview()  # Its snapshots were deleted.
             return
         before = self.table.view_data
-        view_data = self._queries.night_data(state, before)
+        view_data = self._queries.night_data(state, before, ask=self._asking)
         self.header.show(lambda w: night_header_lines(view_data, problem, w, self.app.size.height))
         self.matrix.show(view_data.night)
         if before and before.night and not before.night.runs[0].trend and not self.table.cursor:
             self.table.view.cursor = None  # History may sink the top row, if it is an outage's.
         self.table.show_data(view_data)
         self.show_progress()
+        self._ask_once_drawn()
 
     def show_view(self, number: int, scope: str = "") -> None:
         """With `scope`, the models are only those of that bucket."""
