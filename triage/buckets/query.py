@@ -98,6 +98,8 @@ class Selector:
         self._known: dict[str, set[str]] = {}
         self._completed: dict[str, list[str]] = {}
         self._steps: list[tuple[Term, Filtered]] = []
+        self._other_steps: list[tuple[Term, Sequence[Result], Sequence[Result]]] = []  # In and out.
+        self._other_names: tuple[Sequence[Result], list[str]] = (), []
 
     def prepare(self) -> None:
         """Work out now, on any thread, what the first letters of a filter would wait for."""
@@ -121,18 +123,25 @@ class Selector:
 
     def select_others(self, results: Sequence[Result], terms: Sequence[Term]) -> Sequence[Result]:
         """Likewise for passes and skips, which have no bucket, layer or facets."""
-        for term in terms:
-            negated = term.negated
-            if not term.field:
-                word = term.values[0].casefold()
-                results = [r for r in results if (word in r.case.casefold()) != negated]
-            elif value_of := _RESULT_FIELDS.get(term.field):
-                known = set(map(value_of, results)) | self._values_of(term.field)
-                accepted = _accepted(term, known, self._typing)
-                results = [r for r in results if (value_of(r) in accepted) != negated]
-            elif not negated:
-                return ()
+        for index, term in enumerate(terms):
+            done = self._other_steps[index : index + 1]
+            if not done or done[0][0] != term or done[0][1] is not results:
+                self._other_steps[index:] = [(term, results, self._narrow_others(results, term))]
+            results = self._other_steps[index][2]
         return results
+
+    def _narrow_others(self, results: Sequence[Result], term: Term) -> Sequence[Result]:
+        negated = term.negated
+        if not term.field:
+            if self._other_names[0] is not results:
+                self._other_names = results, [result.case.casefold() for result in results]
+            word = term.values[0].casefold()
+            return list(compress(results, [(word in n) != negated for n in self._other_names[1]]))
+        if value_of := _RESULT_FIELDS.get(term.field):
+            known = set(map(value_of, results)) | self._values_of(term.field)
+            accepted = _accepted(term, known, self._typing)
+            return [r for r in results if (value_of(r) in accepted) != negated]
+        return results if negated else ()
 
     def completions(self, word: str) -> list[str]:
         """The ways to finish a term that is being typed."""

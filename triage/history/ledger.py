@@ -112,7 +112,8 @@ class Ledger:
             if row := self._db.execute(query, key).fetchone():
                 yield _decode_shifts(row[0])
                 continue
-            self._observer.advanced(done, len(places), "looking for steps in times")
+            if any(len(window) >= LEAST_EARLIER + 2 for window in windows.values()):
+                self._observer.advanced(done, len(places), "looking for steps in times")
             found = [
                 shift
                 for measure, window in windows.items()

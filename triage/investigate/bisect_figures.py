@@ -32,7 +32,7 @@ _INFERENCE = MEASURES["inference-time"]
 
 def latest_slowdown(lab: Lab, result: Result) -> Measure:
     """What to bisect in a case that passes, if nobody says."""
-    history = open_index(lab.workspace, observer=lab.observer).figures(lab.snapshot, result.case)
+    history = open_index(lab.workspace).figures(lab.snapshot, result.case)
     if not (slower := [shift for shift in history.shifts if shift.is_slowdown]):
         raise InputError(
             f"{result.case} {describe_outcome(result)} in {lab.snapshot.id}: it is no failure, and "
