@@ -68,6 +68,23 @@ def test_emptying_the_draft_cancels_and_forgets(file, hub, monkeypatch):
     assert "Mine" not in file().output and not hub.issues()
 
 
+def test_an_editor_that_saves_nothing_does_not_freeze_the_draft(file, team, monkeypatch):
+    monkeypatch.setenv("EDITOR", "true")
+    file("--edit")
+    team.night(broken("Pad", "a", "joined_later"))
+    assert "2 models" in (output := file().output) and "as it was edited" not in output
+
+
+@pytest.mark.parametrize(("editor", "said"), [("", "no terminal for vi"), ("rm", "left no file")])
+def test_an_editor_that_cannot_work_files_nothing(file, hub, monkeypatch, editor, said):
+    monkeypatch.delenv("VISUAL", raising=False)
+    monkeypatch.setenv("EDITOR", editor)
+    monkeypatch.setattr("os.isatty", lambda _: False)
+    with pytest.raises(TriageError, match=said):
+        file("--edit", "--apply")
+    assert not hub.issues()
+
+
 def test_a_script_can_skip_duplicates(file, hub):
     hub.once(lambda r: r.path == "/search/issues", lambda *_: refusal(422, "No"))
     assert file("--apply", "--skip-duplicates").exit_code == 1 and not hub.issues()

@@ -97,10 +97,12 @@ def edit(workspace: Workspace, filing: Filing) -> Filing:
     """In the person's editor, which has the terminal meanwhile. Emptying it starts afresh."""
     path = edits_path(workspace, filing)
     kept = _read(path)
-    typed = kept.typed if kept and filing.flaw else str(DraftText.of(filing))
-    if not (typed := edit_text(typed, "issue.md")).strip():
+    shown = kept.typed if kept and filing.flaw else str(DraftText.of(filing))
+    if not (typed := edit_text(shown, "issue.md")).strip():
         path.unlink(missing_ok=True)
         raise TriageError("cancelled: the draft was emptied, so its edits are forgotten")
+    if typed == shown and not kept:
+        return filing  # Keeping it would shut later findings out of the draft.
     state = Region.find(filing.body).state_as(BucketState) or BucketState()
     workspace.ensure_state()
     path.parent.mkdir(exist_ok=True)
