@@ -111,6 +111,25 @@ def test_a_probe_names_the_component(team, hub):
     assert "**Component:** Compiler." in hub.text(issue) and verdict in hub.text(issue)
 
 
+def test_a_probe_of_one_member_ends_the_advice_to_probe(team):
+    log = "1 of 1 outputs differ from the stored outputs\n"
+    log += "output 0 (Y): 2 of 8 values differ, by up to 1"
+    run = team.night([failing(case, log, "compare") for case in "abc"])
+    assert "triage probe" in Board.open(team.workspace).buckets[0].advice
+    record(run, run.results["c"], ProbeOutcome("vmvx", "same"))
+    [bucket] = Board.open(team.workspace).buckets
+    assert bucket.advice == bucket.failures[2].advice == ""
+
+
+def test_a_trackers_row_takes_the_title_that_its_issue_gains(team, hub):
+    run, tracker = team.night(broken("Resize", "a")), team.track()
+    team.file("Resize")
+    prove(run, "a", CUBIC)
+    team.sync()
+    assert f"| `{CUBIC.title}` (proved) |" in hub.text(tracker)
+    team.assert_settled()
+
+
 def test_what_the_draft_had_is_not_said_again_even_if_it_was_cut_out(team, hub):
     run = team.night(broken("Resize", "a"))
     team.assign("Resize", "ada")

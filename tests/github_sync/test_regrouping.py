@@ -158,7 +158,7 @@ def test_an_owned_symptom_that_is_reworded_is_not_filed_again(team, hub, triage)
     (issue,) = team.links(SIGNATURE)
     prove_all(first)
     team.sync()
-    assert f"proved: {CUBIC.title}" in hub.text(tracker)
+    assert f"`{CUBIC.title}` (proved)" in hub.text(tracker)
     prove_all(team.night(reworded("run")))
     for _ in range(2):
         team.sync()

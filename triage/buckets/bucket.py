@@ -95,8 +95,9 @@ class Failure(Struct, frozen=True):
     @property
     def advice(self) -> str:
         """A signature's advice is about its usual causes, so a proof replaces it."""
-        cause = self.cause
-        return _NO_COMPILERS_FAULT.get(cause.kind, "") if cause else self.signature.advice
+        if cause := self.cause:
+            return _NO_COMPILERS_FAULT.get(cause.kind, "")
+        return _unless_followed(self.signature.advice, [self])
 
     def uninvestigated(self) -> "Failure":
         """As it would be with no proof."""
@@ -233,7 +234,8 @@ class Bucket:
         layer = next(iter(self.layers), None)
         # What holds for one cause is no advice for a bucket that has others.
         speaking = (f for f in self.failures if self.cause or not (f.learned and f.cause))
-        return next(iter(_tally(f.advice for f in speaking if f.layer == layer)), "")
+        advice = next(iter(_tally(f.advice for f in speaking if f.layer == layer)), "")
+        return _unless_followed(advice, self.failures)
 
     @cached_property
     def op(self) -> str | None:
@@ -259,6 +261,12 @@ class Bucket:
         witness = classifiers.witness(min(members, key=_effort).result) if members else ""
         # One that gave another id would hand this bucket that signature's failures.
         return witness if classifiers.current_id(signature_id, witness) == signature_id else ""
+
+
+def _unless_followed(advice: str, failures: Iterable[Failure]) -> str:
+    """A probe takes a sample of a bucket, so one probed failure is enough."""
+    known = (failure.learned.known for failure in failures if failure.learned)
+    return "" if "`triage probe`" in advice and any(k and k.probes for k in known) else advice
 
 
 def _effort(failure: Failure) -> tuple[bool, bool, int]:

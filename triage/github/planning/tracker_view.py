@@ -1,5 +1,6 @@
 """From snapshots and the map to what a tracker shows."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from triage.buckets.proofs import cause_remark
 from triage.github.lifecycle import all_passing, standings
 from triage.github.plan import Plan
 from triage.github.planning.inputs import SyncInputs
+from triage.github.planning.titles import plain_title
 from triage.github.state import digest
 from triage.github.tracked_runs import Feed
 from triage.github.views import ModelRow, RunView, TrackerColumn, TrackerRow, TrackerView
@@ -115,6 +117,7 @@ def _failing_row(
     bucket: Bucket, feeds: Sequence[Feed], owners: Mapping[str, tuple[str, ...]]
 ) -> TrackerRow:
     now = [feed.buckets().get(bucket.id) for feed in feeds]
+    bucket = dataclasses.replace(bucket, title=plain_title(bucket))  # As its issue is called.
     return replace(
         _bare_row(bucket, len(feeds), owners),
         stage=bucket.stage,
