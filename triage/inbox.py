@@ -13,13 +13,13 @@ from triage.github.known import known_issues
 from triage.github.replies import awaiting_reply, merged_fixes
 from triage.history.since_baseline import Arrival, SinceBaseline, read_since_baseline
 from triage.issue_map import IssueRef
-from triage.snapshots import Snapshot, night_of
+from triage.outages import outage_failures
+from triage.snapshots import Snapshot
 from triage.text.times import days_since
 from triage.workspace import Workspace
 
 if TYPE_CHECKING:
     from triage.buckets.lookup import Lookup
-    from triage.history.index import Index
     from triage.overview.night import Night
 
 Reason = Literal[
@@ -214,18 +214,6 @@ def night_inbox(workspace: Workspace, night: "Night") -> list[InboxItem]:
         item._replace(change=found.change) if (found := night.by_id.get(item.bucket.id)) else item
         for item in inbox_items(night.known, reasons, runs)
     ]
-
-
-def outage_failures(board: Board, past: SinceBaseline, index: "Index") -> frozenset[str]:
-    """The cases that fail only by an outage. Its night is read only if there may be one."""
-    if not board.snapshot.whole or (board.funnel.passes and not past.loss.outage):
-        return frozenset()
-    from triage.overview.night import Night
-
-    beside = night_of(index.snapshots, board.snapshot)
-    night = Night.of([s for s in beside if s.info.suite == board.snapshot.info.suite], index)
-    run = night.run(*board.snapshot.kind)
-    return run.past.in_outage if run else frozenset()
 
 
 def emptied_with_open_issue(known: Sequence[Bucket], issues: Issues) -> list[Bucket]:

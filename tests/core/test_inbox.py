@@ -78,6 +78,8 @@ def test_an_outage_neither_counts_nor_ends_a_mute(workspace, run, listed, others
     assert found == [(1, 2, True), (0, 3, False)]
     assert "device lost" not in run("inbox").stdout
     assert "device lost" in run("inbox", "outage").stdout
+    [load] = json.loads(run("owners", "--json").stdout)
+    assert (load["failures"], load["in_outage"], load["unfiled"]) == (1, 2, 1)
 
 
 @pytest.mark.parametrize(

@@ -151,3 +151,5 @@ async def test_an_outage_is_not_in_the_inbox(workspace):
     async with opened(workspace, None) as user:
         await user.press("2")
         await user.sees("Inbox (1)", "without 5 of an outage")
+        await user.press("4")
+        await user.sees("0 owners · without 5 of an outage")

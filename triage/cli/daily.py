@@ -6,19 +6,22 @@ import typer
 
 from triage.buckets import describe
 from triage.buckets.board import joined_buckets, snapshot_state
-from triage.buckets.loads import loads
 from triage.buckets.lookup import Lookup
 from triage.buckets.query import parse_query
 from triage.cli.common import JsonOption, SnapshotOption, print_json, tell, workspace_of
 from triage.cli.filters import select
 from triage.cli.lab import JobsOption, ModelsOption, find_failures, open_board, open_lab
 from triage.cli.terminal import TextColumn, echo, print_table, terminal_width
+from triage.github.replies import FIX_MERGED
 from triage.inbox import REASONS, InboxItem, read_inbox
+from triage.outages import loads_outside, read_outages
 from triage.text import one_line, one_of, plural
 
 app = typer.Typer()
 
 _ROOMY = 110  # A terminal this wide shows every reason.
+_KINDS = (*REASONS, "outage")
+_SPELLED = {"needs-reply": "needs reply"}  # In tables and in JSON.
 
 
 @app.command()
@@ -41,8 +44,7 @@ def inbox(
       triage inbox owner:me
     """
     filters = [word for word in only or () if any(term.field for term in parse_query(word))]
-    words = (word for word in only or () if word not in filters)
-    wanted = {one_of(word, (*REASONS, "outage"), "reason") for word in words}
+    wanted = _reasons_in([word for word in only or () if word not in filters])
     lookup = Lookup(workspace_of(context), snapshot)
     items = read_inbox(lookup)
     flags = {item.bucket.id: item.reasons for item in items}
@@ -68,12 +70,20 @@ def inbox(
         tell(f"Not counted: {plural(left_out, 'failure')} of an outage{hint * alone}.")
 
 
+def _reasons_in(words: list[str]) -> set[str]:
+    """One may be typed as it is shown, with spaces and no quotes."""
+    text = " ".join(words).lower()
+    for kind in _KINDS:
+        text = text.replace(kind.replace("-", " "), kind)
+    return {one_of(word, _KINDS, "reason") for word in text.split()}
+
+
 def _item_json(item: InboxItem) -> dict[str, object]:
     return describe.bucket_json(item.bucket) | {
         "count": item.own,
         "in_outage": item.bucket.count - item.own,
         "only_in_outage": item.in_outage,
-        "reasons": item.reasons,
+        "reasons": [_SPELLED.get(reason, reason) for reason in item.reasons],
         "needs_someone": item.needs_someone,
         "change": item.change,
         "since": item.since,
@@ -83,8 +93,10 @@ def _item_json(item: InboxItem) -> dict[str, object]:
     }
 
 
-def _why(item: InboxItem, narrow: bool) -> str:
-    first, *more = dict.fromkeys([*[item.heading] * (not item.needs_someone), *item.reasons])
+def _why(item: InboxItem, short: bool, narrow: bool) -> str:
+    spelled = _SPELLED | {"fix-merged": "fix merged" if short else FIX_MERGED}
+    kinds = dict.fromkeys([*[item.heading] * (not item.needs_someone), *item.reasons])
+    first, *more = (spelled.get(kind, kind) for kind in kinds)
     return f"{first} +{len(more)}" if narrow and more else ", ".join([first, *more])
 
 
@@ -108,7 +120,7 @@ def _print_inbox(items: list[InboxItem]) -> None:
                 item.unblocks_text * investigated,
                 item.age_text,
                 item.bucket.priority * (item.bucket.priority != "normal"),
-                _why(item, narrow),
+                _why(item, short, narrow),
                 item.bucket.certainty,
                 item.bucket.short_id if short else item.bucket.id,
                 describe.marked_title(item.bucket),
@@ -127,12 +139,13 @@ def owners(
     Example: triage owners
     """
     lookup = Lookup(workspace_of(context), snapshot)
-    found = loads(joined_buckets(lookup.night) or lookup.require_board().buckets)
+    runs = read_outages(lookup)
+    found = loads_outside(joined_buckets(lookup.night) or lookup.require_board().buckets, runs)
     if as_json:
         print_json(
             [
                 {"owner": load.owner or None, "buckets": [bucket.id for bucket in load.buckets]}
-                | {"failures": load.failures, "unfiled": load.unfiled}
+                | {"failures": load.failures, "unfiled": load.unfiled, "in_outage": load.in_outage}
                 for load in found
             ]
         )
@@ -144,6 +157,8 @@ def owners(
         )
     else:
         tell("No failures to own.")
+    if (left_out := sum(len(cases) for _, cases in runs)) and not as_json:
+        tell(f"Not counted: {plural(left_out, 'failure')} of an outage.")
 
 
 @app.command()

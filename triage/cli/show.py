@@ -17,7 +17,7 @@ from triage.buckets.facets import compare_facets, describe_facets
 from triage.buckets.grouping import NoSuchBucketError
 from triage.buckets.lookup import Lookup
 from triage.buckets.proofs import case_cause_fields, proof_tables, shown_proof, suite_advice
-from triage.buckets.reruns import LaterResult, tally_later
+from triage.buckets.reruns import tally_later
 from triage.buckets.verdicts import describe_probes, finding_fields, known_of, reproduced
 from triage.cli import completion
 from triage.cli.common import JsonOption, SnapshotOption, print_json, workspace_of
@@ -89,7 +89,7 @@ def show(
     if as_json:
         print_json(_case_json(board, cases[name]) | {"night": [_on(run, name) for run in night]})
     else:
-        _print_case(board, cases[name], lookup.later(board).get(name), night, full)
+        _print_case(lookup, board, cases[name], night, full)
 
 
 def _counts(lookup: Lookup, bucket: Bucket) -> dict[str, int]:
@@ -181,17 +181,18 @@ def _print_bucket(lookup: Lookup, board: Board | None, bucket: Bucket, full: boo
 
 
 def _print_case(
-    board: Board, result: Result, later: LaterResult | None, night: Sequence[Board], full: bool
+    lookup: Lookup, board: Board, result: Result, night: Sequence[Board], full: bool
 ) -> None:
     echo((exact_name(result.case), "bold"))
     fields = [
         ("result", f"{describe.outcome(result)} in {board.snapshot.id}"),
-        ("rerun", str(later or "")),
+        ("rerun", str(lookup.later(board).get(result.case) or "")),
         ("reason", result.reason),
         ("passed", ", ".join(result.passed)),
     ]
     if failure := board.failures.get(result.case):
-        bucket = board.bucket_of[result.case]
+        bucket, issues = board.bucket_of[result.case], known_issues(lookup.workspace)
+        reply = replies.awaiting_reply(bucket, issues)
         fields += [
             ("bucket", f"{bucket.title} ({plural(bucket.count, 'case')})\n{bucket.id}"),
             *case_cause_fields(failure),
@@ -199,6 +200,8 @@ def _print_case(
             ("layer", bucket.chosen_layer or failure.layer),
             ("owners", ", ".join(bucket.owners)),
             ("issues", ", ".join(map(str, bucket.issues))),
+            ("needs reply", f"{reply.author}: {reply.opening}" if reply else ""),
+            ("fix", replies.describe_fixes(bucket, issues)),
             ("note", bucket.note),
             *finding_fields([failure]),
             ("probes", describe_probes(failure)),

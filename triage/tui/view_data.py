@@ -14,6 +14,7 @@ from triage.buckets.board import Board
 from triage.buckets.contrast import Working
 from triage.buckets.query import Selector
 from triage.history.since_baseline import SinceBaseline, read_since_baseline
+from triage.outages import outage_failures
 from triage.snapshots import Snapshot, excerpts_since, landing_run
 from triage.tui.background import Answer, Lane
 from triage.tui.session import SessionState
@@ -43,7 +44,7 @@ class ComparedBoard(NamedTuple):
 def _compare(board: Board, index: "Index") -> Iterator[ComparedBoard]:
     in_outage = None
     for past in read_since_baseline(board, index):
-        in_outage = inbox.outage_failures(board, past, index) if in_outage is None else in_outage
+        in_outage = outage_failures(board, past, index) if in_outage is None else in_outage
         yield ComparedBoard(past, board, in_outage)
 
 

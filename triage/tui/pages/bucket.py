@@ -53,11 +53,12 @@ def _current(view_data: ViewData, bucket_id: str, working: Working, width: int) 
 
 def _described(view_data: ViewData, bucket: Bucket, working: Working, width: int) -> Iterator[Line]:
     yield from wrapped(bucket.title, width, "strong")
-    yield from fields(_bucket_fields(view_data, bucket), width)
     if reply := replies.awaiting_reply(bucket, view_data.state.issues):
-        yield from [BLANK, *wrapped(reply.heading, width, "heading")]
+        yield from wrapped(reply.heading, width, "heading")
         yield from ([("> ", "quiet"), *row] for row in wrapped(reply.text, width - 2))
         yield [("w", "key"), (" opens the issue  ", ""), ("D", "key"), (" dismisses this", "")]
+        yield BLANK
+    yield from fields(_bucket_fields(view_data, bucket), width)
     if lines := contrast(bucket.failures, bucket.stage, working).lines:
         yield from heading(describe.CONTRAST_HEADING)
         yield from (row for line in lines for row in wrapped(one_line(line), width))

@@ -1,7 +1,7 @@
 """Who has how much to fix."""
 
-from triage.buckets.loads import loads
 from triage.buckets.query import Term
+from triage.outages import loads_outside
 from triage.text import plural
 from triage.tui.columns import Column
 from triage.tui.lines import bar
@@ -18,9 +18,13 @@ class OwnersView(View):
     FIRST_ORDER = "failures"
 
     def list_rows(self, view_data: ViewData, terms: list[Term]) -> Listing:
+        outage = view_data.compared.in_outage if view_data.compared else ()
         kept = {
-            bucket.id: failures for bucket, failures in view_data.selector.select(terms) if failures
+            bucket.id: own
+            for bucket, failures in view_data.selector.select(terms)
+            if (own := [f for f in failures if f.result.case not in outage])
         }
+        listed = [bucket for bucket in view_data.board.buckets if bucket.id in kept]
         rows = [
             Row(
                 load.owner or "none",
@@ -32,7 +36,7 @@ class OwnersView(View):
                     "Δ": sum(view_data.deltas[b.id] for b in load.buckets),
                 },
             )
-            for load in loads(b for b in view_data.board.buckets if b.id in kept)
+            for load in loads_outside(listed, [(view_data.board, outage)])
         ]
         most = max((len(row.cases) for row in rows), default=1)
         name_width = widest("owner", (row.label for row in rows), 28)
@@ -54,4 +58,6 @@ class OwnersView(View):
         ]
         people = sum(bool(row.bucket.owners) for row in rows)
         empty = NOTHING_FITS if terms else "No failures to own."
-        return Listing(rows, columns, plural(people, "owner"), empty)
+        summary = plural(people, "owner")
+        summary += f" · without {len(outage):,} of an outage" * bool(outage)
+        return Listing(rows, columns, summary, empty)
