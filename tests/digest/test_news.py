@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tests.history.nights import EXPAND
 from tests.investigate.proofs import cause, prove
 from tests.overview.runs import write_run
+from tests.support import failing, write_snapshot
 from triage import issue_map
 from triage.github.issue import Comment, Heard, IssueState, MergedFix
 from triage.github.known import remember
@@ -42,6 +43,24 @@ def owned(night, run, told):
     run("assign", "Expand", "ada")
     run("link", "Expand", "a/b#1", "--managed")
     assert told() == [("new", "New to you, and failing since 2026-01-01: a, b")]
+
+
+def test_with_only_partial_runs_the_newest_stands_in(workspace, run, told):
+    write_snapshot(workspace, "one", [failing("a", EXPAND)], partial=True)
+    run("assign", "Expand", "ada")
+    assert told()[0][0] == "new"
+    write_snapshot(workspace, "two", [failing(c, EXPAND) for c in "ab"], partial=True, day=9)
+    assert [kind for kind, _ in told()] == ["grown"]
+
+
+def test_the_inbox_and_a_case_say_what_was_heard_in_plain_words(workspace, owned, run):
+    word = Comment(id=1, author="zed", time=1, body="cannot reproduce")
+    fix = MergedFix("a/b#2", 1)
+    remember(workspace, [replace(ISSUE, label="closed", heard=Heard(1, 1, 1, word), fix=fix)])
+    [item] = json.loads(run("inbox", "needs", "reply", "--json").stdout)
+    assert item["reasons"][0] == "needs reply"
+    for shown in (run("inbox", "is:needs-reply").stdout, run("show", "a").stdout):
+        assert "needs reply" in shown and "fix merged, waiting for a compiler that has it" in shown
 
 
 def test_reading_uses_nothing_up(workspace, night, run):
@@ -119,3 +138,6 @@ def test_a_mute_holds_news_back_until_it_ends(night, run, told):
     assert told() == []
     night("EE")
     assert [text[:13] for _, text in told()] == ["New to you, a", "Its mute ende", "No issue afte"]
+    run("mute", "Expand", "--until", "growth")
+    night("EEE")
+    assert [text[:13] for _, text in told()] == ["Grew by 1 fai", "Its mute ende"]

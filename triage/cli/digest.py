@@ -43,7 +43,7 @@ def digest(
     from triage.digest import news, sending, writing
     from triage.digest.webhook import Webhook
     from triage.history.index import open_index
-    from triage.overview.night import Night
+    from triage.overview.night import Night, never_whole
     from triage.snapshots import find_snapshot, night_of
 
     if post and mark_read:
@@ -55,8 +55,10 @@ def digest(
     scrubber = Scrubber.here(workspace.root)
     with sending.only_sender(workspace) if post or mark_read else nullcontext():
         index = open_index(workspace, observer=Indexing())
-        if not (runs := night_of(index.snapshots)):
-            raise InputError("no snapshot is whole, and a part of a run can't tell what is new")
+        # Sync keeps issues from partial runs when there are no others, so their owners have news.
+        partial = [run for run in never_whole(index.snapshots) if run.info.finished]
+        if not (runs := night_of(index.snapshots) or partial):
+            raise InputError("no run has finished, so there is no telling what is new")
         found = news.read_digests(workspace, Night.of(runs, index), index)
         found = [one for one in found if not wanted or one.owner.casefold() in wanted]
         if as_json:

@@ -140,7 +140,9 @@ class _Desk:
         last = max(seen.values(), default=datetime.min.replace(tzinfo=UTC))
         later = [f for f in failures if f.since > seen.get(f.run.kind_name, last) and not f.flaky]
         reach = {s.kind: s.info.time for s in reversed(self.index.snapshots) if not s.info.partial}
-        sure = [f for f in later if reach[f.run.kind] <= seen.get(f.run.kind_name, last)]
+        sure = [
+            f for f in later if reach.get(f.run.kind, f.since) <= seen.get(f.run.kind_name, last)
+        ]
         # If the run that they were told of is gone, as in a fresh checkout, only counts can tell.
         count = max(len(sure), min(len(later), len(failures) - before))
         return (count, sure if count == len(sure) else later) if count else None
@@ -162,8 +164,10 @@ class _Desk:
     def _stale(self, bucket: Bucket, failures: Sequence[_OwnFailure]) -> Iterator[News]:
         for ref in closed_but_failing(bucket.issues, bucket.managed, self.issues):
             yield News("stale", ("Still failing, though ", ref, " is closed."), f"closed {ref}")
-        if bucket.mute_ended:
-            yield News("stale", ("Its mute ended: ", Quoted(bucket.mute_ended)), "unmuted")
+        if bucket.mute_ended and (end := bucket.muted_until):
+            # The key tells this mute from the next, whose end is news again.
+            key = " ".join([f"muted {end}", *map(str, (end.grows_past or {}).values())])
+            yield News("stale", ("Its mute ended: ", Quoted(bucket.mute_ended)), key)
         if bucket.priority == "low":
             return
         for ref in bucket.issues:
