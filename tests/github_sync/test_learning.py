@@ -173,3 +173,12 @@ def test_an_issue_of_the_first_release_is_written_only_when_there_is_news(team, 
     team.sync()
     assert title(hub, issue) == proved.title and "@cut" not in hub.text(issue)
     team.assert_settled()
+
+
+def test_a_rerun_does_not_stand_in_for_a_selection(team, hub):
+    team.night(broken("Pad", "a", "b"), partial=True, fingerprint="of a run")
+    team.track()
+    team.file("onnx.Pad")
+    team.sync()
+    team.night(broken("Pad", "a"), steady=[], partial=True)
+    team.assert_settled()

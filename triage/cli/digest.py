@@ -43,8 +43,9 @@ def digest(
     from triage.digest import news, sending, writing
     from triage.digest.webhook import Webhook
     from triage.history.index import open_index
-    from triage.overview.night import Night, never_whole
+    from triage.overview.night import Night
     from triage.snapshots import find_snapshot, night_of
+    from triage.snapshots.catalog import best_of_each_kind
 
     if post and mark_read:
         context.fail("give --post or --mark-read, not both")
@@ -56,8 +57,8 @@ def digest(
     with sending.only_sender(workspace) if post or mark_read else nullcontext():
         index = open_index(workspace, observer=Indexing())
         # Sync keeps issues from partial runs when there are no others, so their owners have news.
-        partial = [run for run in never_whole(index.snapshots) if run.info.finished]
-        if not (runs := night_of(index.snapshots) or partial):
+        runs = night_of(index.snapshots) or best_of_each_kind(index.snapshots)
+        if not (runs := [run for run in runs if run.info.finished]):
             raise InputError("no run has finished, so there is no telling what is new")
         found = news.read_digests(workspace, Night.of(runs, index), index)
         found = [one for one in found if not wanted or one.owner.casefold() in wanted]

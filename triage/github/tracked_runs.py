@@ -21,6 +21,7 @@ from triage.issue_map import IssueMap
 from triage.issue_map.github_schema import Tracker
 from triage.overview.night import Night
 from triage.snapshots import Snapshot, list_snapshots
+from triage.snapshots.catalog import best_of_each_kind
 from triage.text.privacy import Scrubber
 from triage.workspace import Workspace
 
@@ -161,14 +162,10 @@ class Feeds:
         self.latest = snapshots[-1] if snapshots else None
         self._chosen, self._index = chosen, index
         self._nights: dict[tuple[str, ...], Night] = {}
-        kinds = defaultdict(list)
-        for snapshot in (s for s in snapshots if not s.damage):
-            kinds[snapshot.kind].append(snapshot)
         self.by_key: dict[str, Feed] = {}
-        for kind, runs in sorted(kinds.items()):
-            newest = max(runs, key=lambda s: (s.whole, s.info.finished, _moment(s)))
-            current = chosen if chosen and chosen.kind == kind else newest
-            key = "/".join(map(scrubber.text, kind))
+        for best in best_of_each_kind(snapshots):
+            current = chosen if chosen and chosen.kind == best.kind else best
+            key = "/".join(map(scrubber.text, best.kind))
             self.by_key[key] = Feed(key, current, index, findings)
 
     def of_tracker(self, tracker: Tracker, shown: Collection[str] = ()) -> list[Feed]:

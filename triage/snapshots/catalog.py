@@ -52,6 +52,16 @@ def latest_but_reruns(snapshots: list[Snapshot]) -> Snapshot:
     return next((s for s in kin if not is_rerun(s)), snapshots[-1])
 
 
+def best_of_each_kind(snapshots: list[Snapshot]) -> list[Snapshot]:
+    """For each suite and configuration the newest whole run, or else the best stand-in for one."""
+
+    def worth(s: Snapshot) -> tuple[bool, bool, bool, float, str]:
+        return s.whole, s.info.finished, not is_rerun(s), s.info.time.timestamp(), s.id
+
+    best = {s.kind: s for s in sorted((s for s in snapshots if not s.damage), key=worth)}
+    return [best[kind] for kind in sorted(best)]
+
+
 def excerpts_since(snapshots: list[Snapshot], run: Snapshot) -> list[Snapshot]:
     """The finished reruns and selections that follow a run, up to the next full one of its kind."""
     later = (s for s in snapshots if s.kind == run.kind and s.info.time > run.info.time)
