@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from runner.errors import InputError
 from runner.results import ModelFacts, ModuleFacts, Step
-from tests.support import passing, write_snapshot
+from tests.support import failing, passing, write_snapshot
 from tests.tui.user import WIDE, opened
 from triage.cli.main import app
 from triage.history.figures import phrases
@@ -80,6 +80,31 @@ def test_a_step_is_told_once_on_its_second_night_and_a_spike_never(workspace):
     }
     assert groups(shifts(workspace, 0, 9)) == {(measure, True): ["c"] for measure in times}
     assert groups(shifts(workspace, 4, 7)) == {}  # The older side had it already.
+
+
+def test_a_pull_request_is_not_blamed_for_a_step_that_its_baseline_had(workspace, cli):
+    write_step(workspace, "b")
+    shutil.rmtree(workspace.snapshots / "n5")
+    write_night(workspace, 5, "b", partial=True, picked=True)
+    check = ("check", "--baseline", "previous", "--slowdowns", "all")
+    assert "inference time" not in cli(*check).stdout
+    write_night(workspace, 6, "b")
+    assert "since n4" in cli(*check, status=1).stdout
+
+
+def test_a_step_is_told_although_an_outage_follows_its_first_night(workspace, cli):
+    for night in (0, 1, 2, 3, 4, 6):
+        write_night(workspace, night, "b" * (night >= 4))
+    survivor = list_snapshots(workspace)[0].results["j"]
+    write_snapshot(workspace, "n5", [survivor, *(failing(c, "error: disk") for c in CASES[:-1])], 5)
+    assert "n4 → n6" in (told := cli("diff").stdout) and "since n4" in told
+
+
+def test_an_old_step_is_on_its_plot(workspace):
+    for night in range(36):
+        write_night(workspace, night, "b" * (night >= 4), cached=True)
+    [shift] = shifts(workspace, 0)
+    assert {shift.last_before, shift.first_after} <= dict(shift.trail.points).keys()
 
 
 def test_steps_are_worked_out_again_when_a_run_behind_them_is_replaced(workspace):

@@ -27,7 +27,7 @@ from triage.snapshots import Snapshot
 
 LOOK_BACK = 120  # Runs in which to find a window of figures, as timing may be done once a week.
 HISTORY_RUNS = 60
-_TRAIL_RUNS = 30
+_TRAIL_RUNS, _BEFORE_STEP = 30, 8
 
 _decode_shifts = msgspec.msgpack.Decoder(list[Shift]).decode
 
@@ -90,10 +90,13 @@ class Ledger:
         """The steps confirmed since `old`, but for those that were undone since."""
         times = {entry.snapshot.id: entry.snapshot.info.time for entry in self._entries}
         since = [n for n in range(end + 1) if self._entries[n].snapshot.info.time > old.info.time]
+        # A step that `old` had already is news only in the run that confirms it. A partial run,
+        # such as a pull request's, would take the blame, so it leaves that to the next whole one.
+        teller = None if old.whole and not self._entries[end].snapshot.whole else end
+        confirmed = zip(since, self._confirmed_in(since), strict=True)
         standing: list[Shift] = []
-        for shift in (shift for found in self._confirmed_in(since) for shift in found):
-            # The run after a step's first is the one to tell of it. Otherwise `old` had it already.
-            if len(since) > 1 and times[shift.first_after] <= old.info.time:
+        for place, shift in ((place, shift) for place, found in confirmed for shift in found):
+            if place != teller and times[shift.first_after] <= old.info.time:
                 continue
             for n, earlier in enumerate(standing):
                 if earlier.measure == shift.measure and earlier.worse != shift.worse:
@@ -132,9 +135,16 @@ class Ledger:
         return [n for n in places if measure.name in self._entries[n].measures][-WINDOW:]
 
     def _with_trails(self, shifts: list[Shift], end: int) -> list[Shift]:
-        cases = [shift.example.case for shift in shifts]
-        runs = self._of_cases(cases, range(end + 1)[-_TRAIL_RUNS:]) if shifts else []
-        trails = (_trail(shift.measure, shift.example.case, runs) for shift in shifts)
+        """Each ends at `end`, or sooner if its step would otherwise be off the plot."""
+        ranks = {entry.snapshot.id: n for n, entry in enumerate(self._entries)}
+        stops = (min(ranks[s.first_after] + _TRAIL_RUNS - _BEFORE_STEP, end + 1) for s in shifts)
+        spans = [range(stop)[-_TRAIL_RUNS:] for stop in stops]
+        places, cases = sorted(set().union(*spans)), [shift.example.case for shift in shifts]
+        runs = dict(zip(places, self._of_cases(cases, places), strict=True))
+        trails = (
+            _trail(shift.measure, shift.example.case, [runs[n] for n in span])
+            for shift, span in zip(shifts, spans, strict=True)
+        )
         return [
             replace(shift, trail=trail) if _is_worth_a_plot(trail) else shift
             for shift, trail in zip(shifts, trails, strict=True)
