@@ -34,7 +34,9 @@ def test_fail_fast_stops_at_the_first_regression_that_repeats(workspace, triage,
     assert "regressed: hiccup" not in stopped.err and "since night2" in stopped.err
     results = list(find_snapshot(workspace, "pr").iter_results())
     assert [(r.case, r.flaky) for r in results] == [("hiccup", True), ("was_fixed", False)]
-    assert "not run" in triage("check", "--baseline", "previous", status=1).out
+    checked = triage("check", "--baseline", "previous", status=1)
+    assert "1 case is worse than in night2, and pr is unfinished" in checked.out
+    assert "not run" not in checked.out and "--allow-missing" not in checked.err
 
     triage("run", "--resume")
     finished = find_snapshot(workspace, "pr")

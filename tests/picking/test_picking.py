@@ -12,6 +12,7 @@ from tests.history.nights import write_night, write_nights
 from tests.support import failing, legalize_error, passing, write_snapshot
 from triage.findings.causes import Cause, Trigger
 from triage.findings.records import Causes, record
+from triage.history.gate import judge
 from triage.history.index import open_index
 from triage.picking.allowance import Allowance, as_list, pick
 from triage.picking.candidates import Candidate
@@ -104,6 +105,24 @@ def test_the_command(workspace, triage):
     assert triage(*everything).out == triage(*everything, env={"PYTHONHASHSEED": "1"}).out
     assert "1 of 6 cases of zoo, going by n2" in done.err
     assert read_name_list(workspace.root / "picked.txt", {"mended", "steady0"}) == {"mended"}
+
+
+@pytest.mark.parametrize(
+    ("baseline", "case", "run", "shortfall"),
+    [
+        ({}, "old", {"picked": True}, ""),
+        ({}, "old", {"picked": True, "finished": False}, "pr is unfinished"),
+        ({}, "new", {"picked": True}, "none of the cases picked for pr is in base"),
+        ({"unlisted": "pass"}, "new", {"picked": True}, ""),
+        ({"unlisted": "pass"}, "old", {"finished": False}, "pr is unfinished"),
+    ],
+)
+def test_a_run_that_shows_too_little_fails_the_check(workspace, baseline, case, run, shortfall):
+    old = write_snapshot(workspace, "base", [passing("old"), passing("other")], **baseline)
+    new = write_snapshot(workspace, "pr", [passing(case)], day=1, partial=True, **run)
+    verdict = judge(open_index(workspace).diff(old, new))
+    assert (verdict.passed, verdict.blocking) == (not shortfall, [])
+    assert verdict.shortfall.partition(";")[0] == shortfall
 
 
 @given(

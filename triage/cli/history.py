@@ -237,7 +237,7 @@ def check(
     else:
         _print(verdict_lines(verdict))
     if not verdict.passed:
-        if new.info.partial and not allow_missing and any(not c.new for c in verdict.blocking):
+        if new.info.partial and judge(found, allow_missing=True).blocking != verdict.blocking:
             tell(f"{new.id} is partial. To judge only the cases that it ran, add --allow-missing.")
         raise typer.Exit(1)
 

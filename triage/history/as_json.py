@@ -33,6 +33,7 @@ def verdict_json(verdict: GateVerdict) -> Json:
     return {
         "passed": verdict.passed,
         **_overview(verdict.diff),
+        "shortfall": verdict.shortfall or None,
         "blocking": [case_json(change) for change in verdict.blocking],
         "allowed": [case_json(change) for change in verdict.allowed],
         "slowdowns": [shift_json(shift) for shift in verdict.slowdowns],
@@ -49,6 +50,7 @@ def unjudged_json(snapshot_id: str) -> Json:
         "new": snapshot_id,
         **nothing,
         "damaged": [],
+        "shortfall": None,
         "blocking": [],
         "allowed": [],
         "slowdowns": [],

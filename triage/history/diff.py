@@ -82,7 +82,7 @@ def compare(
     old_buckets, new_buckets = (regroup(failures_of(s, findings), issue_map) for s in (old, new))
     before, after = _outcomes(old, old_buckets), _outcomes(new, new_buckets)
     unlike = differences(old.info, new.info)
-    if new.info.picked and new.info.finished and not before.keys().isdisjoint(after):
+    if new.info.picked:
         # The others were left out on purpose, and there may be thousands.
         before = {case: was for case, was in before.items() if case in after}
     cases = _case_changes(before, after, CaseJudge.between(old, new, earlier))

@@ -82,8 +82,10 @@ def verdict_lines(verdict: GateVerdict) -> Iterator[str]:
         yield one_line(f"Check failed: {diff.new.damage}.")
     else:
         slower = {move.case for shift in verdict.slowdowns for move in shift.moves}
-        worse = plural(len(slower | {c.case for c in verdict.blocking}), "case is", "cases are")
-        yield f"Check failed: {worse} worse than in {one_line(diff.old.id)}."
+        count = len(slower | {c.case for c in verdict.blocking})
+        worse = count and f"{plural(count, 'case is', 'cases are')} worse than in {diff.old.id}"
+        reasons = ", and ".join(reason for reason in (worse, verdict.shortfall) if reason)
+        yield one_line(f"Check failed: {reasons}.")
 
 
 def outage_notice(loss: Loss) -> str:

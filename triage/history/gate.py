@@ -29,8 +29,18 @@ class GateVerdict:
         ]
 
     @property
+    def shortfall(self) -> str:
+        """Why a run can't pass, where only its own cases are judged and so none is missed."""
+        old, new = self.diff.old, self.diff.new
+        if (new.info.picked or old.info.unlisted) and not new.info.finished:
+            return f"{new.id} is unfinished; `triage run --resume` finishes it"
+        if new.info.picked and old.results.keys().isdisjoint(new.results):
+            return f"none of the cases picked for {new.id} is in {old.id}; pick more"
+        return ""
+
+    @property
     def passed(self) -> bool:
-        return not (self.blocking or self.slowdowns or self.diff.new.damage)
+        return not (self.blocking or self.slowdowns or self.shortfall or self.diff.new.damage)
 
 
 def judge(
