@@ -2,10 +2,14 @@
 
 import pytest
 
+from runner.results import Result
 from tests.history.test_workflow import PULL_REQUEST, run_step
 from tests.runner import models
 from tests.runner.conftest import build  # noqa: F401
 from tests.support import failing, legalize_error, passing, write_snapshot
+from triage.cli.run_progress import RunProgress
+from triage.history.index import open_index
+from triage.history.lookout import Lookout
 from triage.snapshots import find_snapshot
 
 NEG = "(float[2] x) => (float[2] y) { y = Neg(x) }"
@@ -29,7 +33,8 @@ def zoo(workspace):
 
 def test_fail_fast_stops_at_the_first_regression_that_repeats(workspace, triage, zoo, build):  # noqa: F811
     arguments = ("run", "zoo", "--iree", build(BREAKS), "-j", "1", "--name", "pr")
-    stopped = triage(*arguments, "--pick", "80%", "--fail-fast", status=1)
+    stopped = triage(*arguments, "--pick", "80%", "--fail-fast", "--baseline", "night2", status=1)
+    assert "triage run --resume --name pr --baseline night2" in stopped.err
     assert "regressed: was_fixed passed, and now fails at compile: the pass gave up" in stopped.err
     assert "regressed: hiccup" not in stopped.err and "since night2" in stopped.err
     results = list(find_snapshot(workspace, "pr").iter_results())
@@ -38,11 +43,28 @@ def test_fail_fast_stops_at_the_first_regression_that_repeats(workspace, triage,
     assert "1 case is worse than in night2, and pr is unfinished" in checked.out
     assert "not run" not in checked.out and "--allow-missing" not in checked.err
 
-    triage("run", "--resume")
+    assert "Resuming pr, 2 done and 1 regressed" in triage("run", "--resume").err
     finished = find_snapshot(workspace, "pr")
     assert len(finished.results) == 4 and finished.info.finished and not finished.whole
     assert "--pick 80%" in finished.info.command
     assert "Check failed: 1 case" in triage("check", "--baseline", "previous", status=1).out
+
+
+@pytest.mark.parametrize(
+    ("was", "info", "said"),
+    [
+        (Result("a", "skip", "reference", passed=("import", "compile")), {}, "was skipped at"),
+        (passing("other"), {"unlisted": "pass"}, "is expected to pass, and now fails"),
+    ],
+)
+def test_a_regression_says_what_the_baseline_had(workspace, capsys, was, info, said):
+    baseline = write_snapshot(workspace, "base", [was], **info)
+    run = write_snapshot(workspace, "now", [failing("a", legalize_error("Neg"))], day=1)
+    progress = RunProgress()
+    progress.look_out(Lookout(open_index(workspace), baseline, run), fail_fast=False)
+    progress.began(run, {"a": 1})
+    progress.finished(run.results["a"])
+    assert f"regressed: a {said}" in capsys.readouterr().err
 
 
 def test_the_workflow_for_pull_requests(workspace, zoo, build, tmp_path):  # noqa: F811

@@ -1,6 +1,7 @@
 """Running models."""
 
 import math
+import shlex
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -325,6 +326,7 @@ def _carry_out(
     except (KeyboardInterrupt, OSError, TriageError) as error:
         if progress.snapshot:
             where = f" --cluster {cluster}" if cluster else ""
+            where += f" --baseline {shlex.quote(baseline)}" if baseline else ""
             tell(f"Stopped. To finish: triage run --resume --name {progress.snapshot.id}{where}")
         if not isinstance(error, KeyboardInterrupt):
             raise

@@ -50,8 +50,11 @@ class RunProgress(Progress, RunObserver):
         self._work_left = sum(expected_seconds.values())
         self._began = time.monotonic()
         if self._done:
-            self._counts.update(result.status for result in snapshot.iter_results())
+            for result in snapshot.iter_results():
+                self._counts[result.status] += 1
+                self._regressions += bool(self._lookout and self._lookout.regression(result))
         verb = f"Resuming {snapshot.id}, {self._done:,} done" if self._done else snapshot.id
+        verb += f" and {self._regressions:,} regressed" * bool(self._regressions)
         since = (
             self._lookout and f", the likeliest to regress since {self._lookout.baseline.id} first"
         )
@@ -83,8 +86,8 @@ class RunProgress(Progress, RunObserver):
 
     def _report(self, change: CaseChange) -> None:
         assert self._lookout and change.old and change.new
-        was, now, name = change.old.result, change.new.result, exact_name(change.case)
-        before = f"failed at {was.stage}" if was.status == "fail" else "passed"
+        now, name = change.new.result, exact_name(change.case)
+        before = _before(change.old.result, listed=bool(self._lookout.baseline.info.unlisted))
         self._regressions += 1
         self.tell(f"regressed: {name} {before}, and now fails at {now.stage}: {change.new.title}")
         if self._fail_fast and not now.flaky:
@@ -120,3 +123,11 @@ class RunProgress(Progress, RunObserver):
         return [
             f"{clock(now - since):>7}  {exact_name(name)}" for name, since in running
         ] + super()._details()
+
+
+def _before(was: Result, *, listed: bool) -> str:
+    """A list of expected failures says what should happen, and not what did."""
+    did = {"pass": "passed", "fail": "failed", "skip": "was skipped"}[was.status]
+    return (f"is expected to {was.status}" if listed else did) + f" at {was.stage}" * bool(
+        was.stage
+    )
