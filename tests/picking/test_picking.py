@@ -12,6 +12,7 @@ from tests.history.nights import write_night, write_nights
 from tests.support import failing, legalize_error, passing, write_snapshot
 from triage.findings.causes import Cause, Trigger
 from triage.findings.records import Causes, record
+from triage.history.choosing import diff_pair
 from triage.history.gate import judge
 from triage.history.index import open_index
 from triage.picking.allowance import Allowance, as_list, pick
@@ -105,6 +106,24 @@ def test_the_command(workspace, triage):
     assert triage(*everything).out == triage(*everything, env={"PYTHONHASHSEED": "1"}).out
     assert "1 of 6 cases of zoo, going by n2" in done.err
     assert read_name_list(workspace.root / "picked.txt", {"mended", "steady0"}) == {"mended"}
+
+
+def test_a_share_is_exact():
+    cases = [Candidate(f"m{number}") for number in range(1000)]
+    assert len(pick(cases, Allowance.share("32.3%", "--share"), {}, 1)) == 323
+
+
+def test_a_list_of_expected_failures_is_no_guide(workspace):
+    write_snapshot(workspace, "list", [failing("a", "error: no")], unlisted="pass")
+    with pytest.raises(InputError, match="list is a list of expected failures"):
+        picked(workspace, Allowance(percent=5), snapshot="list")
+
+
+def test_diff_says_how_to_see_a_picked_run(workspace, caplog):
+    write_nights(workspace, mended="E.")
+    write_night(workspace, 2, {"mended": "."}, partial=True, picked=True)
+    assert diff_pair(workspace, open_index(workspace), None, None)[1].id == "n1"
+    assert "triage diff --snapshot n2" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,8 @@ def _newest_whole(snapshots: list[Snapshot]) -> Snapshot:
         names = f"{snapshots[-2].id} {latest.id}" if len(snapshots) > 1 else "OLD NEW"
         raise InputError(f"no snapshot is whole, so name the two to compare: triage diff {names}")
     if newest is not latest:
-        _log.warning("passing over %s, which is %s", latest.id, _not_whole(latest))
+        hint = f"; to see it: triage diff --snapshot {latest.id}" * latest.info.picked
+        _log.warning("passing over %s, which is %s%s", latest.id, _not_whole(latest), hint)
     return newest
 
 

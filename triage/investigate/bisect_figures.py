@@ -35,7 +35,7 @@ def latest_slowdown(lab: Lab, result: Result) -> Measure:
     history = open_index(lab.workspace).figures(lab.snapshot, result.case)
     if not (slower := [shift for shift in history.shifts if shift.is_slowdown]):
         raise InputError(
-            f"{result.case} {describe_outcome(result)} in {lab.snapshot.id}: it is no failure, and "
+            f"{result.case} passed in {lab.snapshot.id}: it is no failure, and "
             "its history has no slowdown. To bisect a size or a time anyway, give --measure"
         )
     # Of one run's, a steady figure comes first, which is the quickest and surest to bisect.

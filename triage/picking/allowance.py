@@ -59,7 +59,8 @@ def pick(
     if not (useful := [case for case in cases if sensitivity(case)]):
         raise InputError("there is nothing to pick: every case was skipped in the baseline")
     if allowance.percent:
-        return list(islice(rank(useful, {}), max(int(len(cases) * allowance.percent / 100), 1)))
+        count = int(round(len(cases) * allowance.percent / 100, 6))  # 32.3% of 1,000 is 323.
+        return list(islice(rank(useful, {}), max(count, 1)))
     if not (short := [case for case in useful if seconds[case.name] <= allowance.seconds]):
         quickest = min(seconds[case.name] for case in useful)
         raise InputError(f"no case fits that budget: the quickest should take {quickest:.1f} s")

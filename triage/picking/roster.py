@@ -48,6 +48,8 @@ def roster_of(
     """As a person names it."""
     workspace = index.database.workspace
     guide = as_baseline(named_snapshot(workspace, snapshot)) if snapshot else None
+    if guide and guide.info.unlisted:
+        raise InputError(f"{guide.id} is a list of expected failures; --snapshot takes a run")
     if sources:
         request = RunRequest(
             sources=tuple(sources), base=str(Path.cwd()), suite=suite, config=config

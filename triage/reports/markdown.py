@@ -133,7 +133,8 @@ def _shifts(shifts: list[Shift], room: _Room) -> Iterator[str]:
             moves = shift.moves[: room.rows // 10]
             rows = [(name(m.case), figures.describe_move(shift.measure, m)) for m in moves]
             text = table(("case", "change"), rows) + _left_out(len(shift.moves) - len(rows), "case")
-            yield f"**{figures.headline(shift)}** {prose(figures.circumstances(shift))}".rstrip()
+            said = f"**{figures.headline(shift)}**", prose(figures.circumstances(shift))
+            yield ": ".join(filter(None, said))
             if drawn := figures.example_plot(shift):
                 yield code_block(drawn)
             yield (

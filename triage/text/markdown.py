@@ -17,7 +17,7 @@ from triage.text import without_escapes
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_PLAIN_WORD = re.compile(r"[(\"']?[^\W_]+(?:[-'’./,][^\W_]+)*%?[)\"']?[.,;:!?]?|[-–—=/]")
+_PLAIN_WORD = re.compile(r"[(\"']?[^\W_]+(?:[-'’./,][^\W_]+)*%?[)\"']?[.,;:!?]?|[-–—=/→]")
 _LINKED_WORD = re.compile(r"www\.|gh-\d|\b(?=[a-f]*\d)[0-9a-f]{7,40}\b", re.IGNORECASE)
 
 
