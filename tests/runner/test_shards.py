@@ -63,6 +63,15 @@ def test_shards_that_do_not_fit_are_named(workspace):
     assert find_snapshot(workspace).id == combined.id
 
 
+def test_a_picked_run_that_lost_a_shard_is_merely_partial(workspace):
+    shards = [
+        write_snapshot(workspace, c, [passing(c)], shard=Shard(n, 2, 2, "x"), picked=True)
+        for n, c in enumerate("ab", 1)
+    ]
+    assert combine(workspace, shards, "all", False)[0].info.picked
+    assert not combine(workspace, shards[:1], "half", True)[0].info.picked
+
+
 def test_shards_that_were_judged_differently_do_not_combine(workspace, run):
     for name in "ab":
         models.save(workspace.root / "zoo" / f"{name}.onnx", models.RELU)

@@ -43,6 +43,7 @@ def combine(
         time=max(shard.info.time for shard in shards) + first.time.resolution,
         finished=False,
         partial=bool(gaps) or whole.partial,
+        picked=first.picked and not gaps,  # Or `check` would not miss a lost shard's cases.
         planned=whole.cases,
         host_cpu=" or ".join(sorted({shard.info.host_cpu for shard in shards} - {""})),
         shard=None,
