@@ -1,7 +1,7 @@
 """Does `triage pick` find regressions, and does a run report them sooner?
 
     .venv/bin/python benchmarks/pick_quality.py history REPORTS
-    .venv/bin/python benchmarks/pick_quality.py releases WORKSPACE [--iree 3.0.0 3.7.0 3.14.0]
+    .venv/bin/python benchmarks/pick_quality.py releases WORKSPACE [--iree 3.0.0 3.14.0]
 
 `history` takes anything that `triage import` does. Each night with a lasting regression is picked
 for from the nights before it. A regression lasts if a case passed twice, then failed twice.
@@ -182,7 +182,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("history", "releases"))
     parser.add_argument("path", type=Path)
-    parser.add_argument("--iree", nargs="+", default=["3.0.0", "3.7.0", "3.14.0"])
+    parser.add_argument("--iree", nargs="+", default=["3.0.0", "3.14.0"])
     args = parser.parse_args()
     if args.what == "history":
         sys.exit(not history(args.path.absolute()))

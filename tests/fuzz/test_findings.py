@@ -17,8 +17,9 @@ from tests.support import failing
 from triage.adoption import clues, columns, mentions, reading, vocabulary
 from triage.adoption import tables as tracker_tables
 from triage.importers import alt_run, e2eshark_run, printed_values, tables
-from triage.importers.runners import lit
+from triage.importers.runners import junit, lit
 from triage.investigate.reduce.ir.generic_form import UnreadableIrError, parse_generic
+from triage.issue_map.names import parse_issues
 
 MANY = 100_000
 
@@ -90,3 +91,15 @@ def test_a_suite_may_have_long_gaps_but_no_endless_number(tmp_path):
     suite.write_text(f"version = {'9' * 5000}")
     with pytest.raises(InputError, match=r"suite\.toml: not valid TOML"):
         read_suite(suite)
+
+
+def test_issues_may_lie_far_apart():
+    assert list(map(str, parse_issues([f"a/b #1{' ' * 4 * MANY}a/b#2"]))) == ["a/b#1", "a/b#2"]
+
+
+def test_an_xml_tag_may_take_many_lines():
+    session = junit.JUnitSession(None)
+    for line in ("<testsuite\n", *(f' a{n}="x"\n' for n in range(MANY)), "></testsuite>\n"):
+        session.feed(line)
+    session.close()
+    assert session.finished and not session.problems

@@ -274,7 +274,7 @@ def test_advice_about_triages_options_goes_to_the_filer_not_into_the_issue(team)
     facts, seen = ModelFacts(nodes=1, ops=("onnx.Abs",)), Comparison(0.3, 0.007, 1.0)
     team.night([failing("a", "1 of 1 outputs differ", "compare", model=facts, comparison=seen)])
     plan = team.draft("wrong values")
-    assert f"before you file: {team.bucket('wrong values').advice}" in plan.notes
+    assert f"advice for this failure: {team.bucket('wrong values').advice}" in plan.notes
     assert "refback" not in plan.filings[0].body and "exit code" not in plan.filings[0].body
 
 

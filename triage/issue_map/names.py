@@ -87,7 +87,7 @@ def parse_logins(typed: Iterable[str]) -> tuple[str, ...]:
 
 def parse_issues(typed: Iterable[str]) -> tuple[IssueRef, ...]:
     """Issues as people type or paste them, with spaces or commas between."""
-    texts = (re.sub(r"(?<=\D)\s+#\s*", "#", text) for text in typed)
+    texts = (re.sub(r"(?<=[^\d\s])\s+#\s*", "#", text) for text in typed)
     words = (word.strip("<>") for text in texts for word in re.split(r"[\s,;]+", text))
     return distinct(IssueRef.parse(word) for word in words if word)
 

@@ -84,7 +84,7 @@ def filing_for(
         )
     if not unasked:
         advice = "" if draft.cause or draft.advice else advice_of(bucket)
-        advice = advice and f"before you file: {advice}"
+        advice = advice and f"advice for this failure: {advice}"
         cautions = [_not_for_a_compiler(bucket), _still_a_symptom(bucket)]
         diagnostics.notes += filter(None, [*cautions, _what_maintainers_lack(draft), advice])
     existing = None

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from io import StringIO
 from pathlib import Path
 from xml.parsers import expat
 
@@ -14,6 +15,7 @@ from triage.importers.runners.session import (
 )
 from triage.importers.tables import number
 
+_MOST_HELD = 2**20
 _FAILURES = ("failure", "error")
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _OUTPUTS = ("system-out", "system-err")
@@ -47,14 +49,20 @@ class JUnitSession(RunnerSession):
         self._message = ""
         self._explained = False
         self._begun = self._broken = False
+        self._held = StringIO()
 
     def feed(self, line: str) -> bool:
         if self.finished or self._broken:
             return False
         if not self._begun and (root := _ROOT.search(line)):
             line, self._begun = line[root.start() :], True
+        # Older expats read an unfinished tag again for each piece of it that they are given.
+        self._held.write(line)
+        if ">" not in line and self._held.tell() < _MOST_HELD:
+            return True
+        text, self._held = self._held.getvalue(), StringIO()
         try:
-            self._parser.Parse(_FORBIDDEN.sub("", line))
+            self._parser.Parse(_FORBIDDEN.sub("", text))
         except expat.ExpatError as error:
             self._broken = not self.finished
             self.problems += [f"not valid XML: {error}"] * self._broken
@@ -62,7 +70,7 @@ class JUnitSession(RunnerSession):
 
     def close(self) -> None:
         with suppress(expat.ExpatError):  # Expat may be holding the last lines back.
-            self._parser.Parse("", True)
+            self._parser.Parse(_FORBIDDEN.sub("", self._held.getvalue()), True)
 
     def _open(self, element: str, attributes: dict[str, str]) -> None:
         self._elements.append(element)
