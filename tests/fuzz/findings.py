@@ -1,5 +1,6 @@
 """Running a parser under watch, and keeping the first input that shows each fault."""
 
+import gc
 import hashlib
 import signal
 import time
@@ -45,13 +46,16 @@ def timed(function, *arguments, limit=HANG_SECONDS):
 
     signal.signal(signal.SIGPROF, sample)
     signal.setitimer(signal.ITIMER_PROF, 0.02, 0.02)
+    gc.disable()  # A full collection would be taken for growth.
     try:
         function(*arguments)
     except _Hang:
         pass
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-    return Cost(time.thread_time() - start, max(places, key=places.get, default=""))
+        seconds = time.thread_time() - start
+        gc.enable()
+    return Cost(seconds, max(places, key=places.get, default=""))
 
 
 class Findings:

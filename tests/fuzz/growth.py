@@ -95,7 +95,7 @@ def _compare_times(findings, pump):
 
 def _keeps_growing(findings, pump, size):
     """A parser may take another path above some size. That is a step, after which it is linear."""
-    times = size // len(pump.piece) + 1
+    times = size // len(pump.piece) + 2  # Not the text just tried, which `re` may have cached.
     once, twice = (findings.run(pump.text(n * times), n * n * _LIMIT_SECONDS) for n in (1, 2))
     return twice.seconds > 3 * once.seconds
 
