@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 
 from runner.errors import InputError, TriageError
 from runner.isolation.launcher import Launcher
@@ -63,6 +64,7 @@ def bisect_measure(lab: Lab, result: Result, measure: Measure, good: str, bad: s
             releases[0]: ReleaseTried(releases[0], "passes", measure.show(whole.move.before)),
             releases[-1]: whole.verdict(releases[-1], whole, measure),
         }
+        counted = count(1)  # Both ends are in `tried` before they are told of.
 
         def test(release: str) -> TrialOutcome:
             if release not in tried:
@@ -73,7 +75,7 @@ def bisect_measure(lab: Lab, result: Result, measure: Measure, good: str, bad: s
                         release, "unknown", as_detail(subject, str(error))
                     )
             most = max(len(tried), 2 + (len(releases) - 2).bit_length())
-            lab.observer.advanced(len(tried), most, describe_try(tried[release]))
+            lab.observer.advanced(next(counted), most, describe_try(tried[release]))
             return tried[release].outcome
 
         last_good, first_bad = search(releases, test)
