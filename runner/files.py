@@ -93,6 +93,11 @@ def append_whole(file: FileIO, data: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(file.name)) from error
 
 
+def typed_path(name: str | Path) -> Path:
+    """With `~` expanded. As in a shell, that of an unknown user stays as it is."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def scratch_beside(path: Path) -> Path:
     """An unused name from which a rename to `path` is atomic."""
     return path.with_name(f".tmp-{uuid.uuid4().hex}")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePath
 
 from runner.errors import InputError
-from runner.files import storable
+from runner.files import storable, typed_path
 from runner.sources.given_ir import is_ir_file
 
 _USUAL_NAMES = ("model.onnx", "model.mlir", "model.mlirbc")
@@ -18,7 +18,7 @@ def find_models(pattern: str, base: Path, tell: Callable[[str], None]) -> list[P
 
     MLIR counts only where there is no ONNX, as it is so often what was imported from that.
     """
-    path = base / Path(pattern).expanduser()
+    path = base / typed_path(pattern)
     if path.exists() or not glob.has_magic(pattern):
         if not path.exists():
             raise InputError(f"{pattern}: no such file or folder")

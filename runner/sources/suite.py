@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from runner.case import FLAG_FIELDS, Case, Options
 from runner.control import Observer
 from runner.errors import InputError
-from runner.files import read_text
+from runner.files import read_text, typed_path
 from runner.machine import parse_size
 from runner.named_paths import writes_files
 from runner.sources.expand import expand_source
@@ -92,7 +93,7 @@ def _anchored_provider(config: Config, base: Path) -> dict[str, object]:
     provider = config.provider
     if provider and is_library(provider):
         # Whether it exists matters only to the configuration that is run.
-        path = base / Path(provider).expanduser()
+        path = base / typed_path(provider)
         provider = str(path.parent.resolve() / path.name)
     options = {}
     for key, value in config.provider_options.items():
@@ -135,14 +136,15 @@ def _entry_cases(entry: CaseEntry, base: Path, observer: Observer) -> list[Case]
 
 
 def _as_on_this_system(path: str, base: Path) -> str:
-    return path if (base / path).exists() else path.replace("\\", "/")
+    # Unlike `Path.exists`, this does not raise for a name that is too long.
+    return path if os.path.exists(base / path) else path.replace("\\", "/")  # noqa: PTH110
 
 
 def _existing(path: str | None, base: Path) -> str | None:
     if path is None:
         return None
-    full = base / Path(_as_on_this_system(path, base)).expanduser()
-    if not full.exists():
+    full = base / typed_path(_as_on_this_system(path, base))
+    if not os.path.exists(full):  # noqa: PTH110
         raise InputError(f"{path}: no such file or folder")
     return str(full.resolve())
 

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from runner.control import Cancel, CancelledError
 from runner.errors import InputError, TriageError
+from runner.files import typed_path
 from runner.machine import user_cache
 
 _DISTRIBUTIONS = {
@@ -41,7 +42,7 @@ def locate(
     """
     if choice is None:
         return None
-    folder = Path(choice).expanduser()
+    folder = typed_path(choice)
     if release := None if folder.is_dir() else _RELEASE.fullmatch(choice):
         return _install(project, release[1], tell, stop or Cancel())
     if not folder.is_dir():
@@ -51,7 +52,7 @@ def locate(
 
 def is_installed(project: str, choice: str, version_of: Callable[[str], str]) -> bool:
     """Whether `choice`, as `locate` takes it, is the release that an environment has already."""
-    release = None if Path(choice).expanduser().is_dir() else _RELEASE.fullmatch(choice)
+    release = None if typed_path(choice).is_dir() else _RELEASE.fullmatch(choice)
     return release is not None and all(
         version_of(name) == release[1] for name in _DISTRIBUTIONS[project]
     )

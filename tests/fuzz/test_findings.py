@@ -16,6 +16,7 @@ from tests.fuzz.targets import GENERIC
 from tests.support import failing
 from triage.adoption import clues, columns, mentions, reading, vocabulary
 from triage.adoption import tables as tracker_tables
+from triage.github import region
 from triage.importers import alt_run, e2eshark_run, printed_values, tables
 from triage.importers.runners import junit, lit
 from triage.investigate.reduce.ir.generic_form import UnreadableIrError, parse_generic
@@ -103,3 +104,16 @@ def test_an_xml_tag_may_take_many_lines():
         session.feed(line)
     session.close()
     assert session.finished and not session.problems
+
+
+@pytest.mark.parametrize("path", ["x" * 5000, "~nobody-has-this-name/data"], ids=["long", "home"])
+def test_a_path_that_cannot_exist_is_refused_with_the_suites_name(tmp_path, path):
+    suite = tmp_path / "suite.toml"
+    suite.write_text(f'[defaults]\ndata = "{path}"\n[[case]]\nsource = "a.onnx"')
+    with pytest.raises(InputError, match=r"suite\.toml.*no such file"):
+        read_suite(suite)
+
+
+def test_a_marker_that_nests_without_end_is_damaged():
+    with pytest.raises(region.RegionError, match="damaged"):
+        region._decode(f'<!-- triage:state v1 {{"kind":"bucket","x":{"[" * MANY}}} -->')

@@ -3,11 +3,11 @@
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import typer
 
 from runner.errors import TriageError
+from runner.files import typed_path
 from triage.buckets.board import Board
 from triage.buckets.lookup import Lookup
 from triage.snapshots import list_snapshots
@@ -39,4 +39,4 @@ def _from_board(context: typer.Context, names: Callable[[Board], list[str]]) -> 
 
 def _workspace(context: typer.Context) -> Workspace:
     folder = context.find_root().params.get("folder")
-    return Workspace.find(Path(folder).expanduser() if folder else None)
+    return Workspace.find(typed_path(folder) if folder else None)

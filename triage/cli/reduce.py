@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from runner.control import CancelledError
+from runner.files import typed_path
 from triage.buckets.verdicts import describe_dispatch, describe_lit_test
 from triage.cli.common import (
     INTERRUPTED,
@@ -79,7 +80,7 @@ def reduce(
     with open_lab(workspace, board, models, jobs, no_cache, _Steps) as lab:
         from triage.investigate.reduce.reduction import reduce_failure
 
-        folder = output and output.expanduser().absolute()
+        folder = output and typed_path(output).absolute()
         try:
             with interrupts_set(lab.cancel):
                 reduction = reduce_failure(lab, results, folder, seconds, iree)

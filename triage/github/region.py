@@ -154,7 +154,7 @@ def _decode(line: str) -> MarkerState:
         for course in state.runs.values() if isinstance(state, BucketState) else ():
             for packed in course.members.values():
                 unpack(packed)
-    except (msgspec.DecodeError, ValueError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise RegionError(f"its triage state marker is damaged{_MEND}") from error
     return state
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from runner.case import FLAG_FIELDS, Options, all_flags
 from runner.errors import TriageError
+from runner.files import typed_path
 from runner.results import STAGES, Result
 from runner.routes import find_route
 from runner.routes.ort_ep import option_flags
@@ -192,7 +193,7 @@ class _Prober:
         return with_probe(subject.vary(toolchain=toolchain), one, self._root)
 
     def _place(self, choice: str) -> str | None:
-        folder = self._root / Path(choice).expanduser()
+        folder = self._root / typed_path(choice)
         return (str(folder) if folder.is_dir() else choice) if choice else None
 
 

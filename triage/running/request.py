@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from runner.files import typed_path
 from runner.results import Stage
 from runner.sources.suite_schema import Config
 from runner.sources.syntax import is_local, without_secrets
@@ -38,7 +39,7 @@ class RunRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     shown_as: str = ""  # The command that repeats it, when that is not `triage run`.
 
     def path(self, name: str) -> Path:
-        return Path(self.base) / Path(name).expanduser()
+        return Path(self.base) / typed_path(name)
 
     @property
     def tools(self) -> tuple[str | None, str | None]:
