@@ -14,8 +14,8 @@ from triage.snapshots import find_snapshot
 
 NEG = "(float[2] x) => (float[2] y) { y = Neg(x) }"
 BREAKS = """
-if case == 'was_fixed' or (case == 'hiccup' and not os.path.exists(here + '/once')):
-    open(here + '/once', 'w')
+if case == 'was_fixed' or (case == 'hiccup' and not os.path.exists(f'{here}/{case}')):
+    open(f'{here}/{case}', 'w')
     sys.exit('error: the pass gave up')
 """
 
