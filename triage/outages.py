@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from triage.buckets import Bucket
 from triage.buckets.board import Board
 from triage.buckets.loads import Load, loads
-from triage.history.since_baseline import SinceBaseline, read_since_baseline
+from triage.history.since_baseline import SinceBaseline, compared_with, read_since_baseline
 from triage.snapshots import night_of
 
 if TYPE_CHECKING:
@@ -27,6 +28,14 @@ def outage_failures(board: Board, past: SinceBaseline, index: "Index") -> frozen
     night = Night.of([s for s in beside if s.info.suite == board.snapshot.info.suite], index)
     run = night.run(*board.snapshot.kind)
     return run.past.in_outage if run else frozenset()
+
+
+def outside_outage(board: Board, index: "Index") -> list[Bucket]:
+    """One run's buckets with only the failures that would be there anyway. None is empty."""
+    past = compared_with(index.baseline(board.snapshot), board, index)
+    lost = outage_failures(board, past, index)
+    own = ((b, tuple(f for f in b.failures if f.result.case not in lost)) for b in board.buckets)
+    return [replace(bucket, failures=failures) for bucket, failures in own if failures]
 
 
 def read_outages(lookup: "Lookup") -> list[RunOutage]:

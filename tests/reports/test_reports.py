@@ -284,3 +284,8 @@ def test_each_owner_has_a_section(workspace):
     assert ada.index("| `r` | high |") < ada.index("| 2 | +1 | `x` | normal | [`a/b#1`]")
     night = rendering.render(Report.open(workspace))
     assert 'id="owner-grace"><summary><b>grace</b> 3 failures in 1 bucket<' in night
+    outage = json.loads(formats.render(Report.open(workspace, "zoo-rocm-1"), "json"))
+    assert [(one["owner"], one["failures"]) for one in outage["owners"]] == [
+        ("ada", 1),
+        ("grace", 1),
+    ]

@@ -6,11 +6,13 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from runner.results import Result
+from triage.buckets import Bucket
 from triage.buckets.board import Board
 from triage.history.choosing import as_baseline
 from triage.history.diff import Diff
 from triage.history.figures.shifts import Shift
 from triage.history.index import Index, Trends, open_index
+from triage.outages import outside_outage
 from triage.overview.night import Night
 from triage.snapshots import Snapshot, named_snapshot, night_of
 from triage.text.privacy import Scrubber
@@ -58,6 +60,13 @@ class Report:
             replace(shift, differences=list(map(self.scrubber.text, shift.differences)))
             for shift in (self.diff.shifts if self.diff else ())
         ]
+
+    @cached_property
+    def owned(self) -> list[Bucket]:
+        """The buckets that have owners, without an outage's failures."""
+        if not any(bucket.owners for bucket in self.board.buckets):
+            return []
+        return [bucket for bucket in outside_outage(self.board, self._index) if bucket.owners]
 
     @cached_property
     def trends(self) -> Trends:

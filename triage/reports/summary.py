@@ -170,7 +170,7 @@ def summarize(report: Report) -> Summary:
         _stage_times(report.results),
         [case_row(report, result) for result in report.results],
         _fix_rows(report),
-        owner_rows(report.board.buckets, {b.id: b.change_text for b in rows}, report.scrubber),
+        owner_rows(report.owned, {b.id: b.change_text for b in rows}, report.scrubber),
     )
 
 
