@@ -1,6 +1,6 @@
-"""Starts and watches one child at a time. Usage: python fork_server.py [MODULE...]
+"""Starts and watches one child at a time. Usage: python fork_server.py [MODULE[:FUNCTION]...]
 
-It loads the modules once, so a child that calls into them starts in milliseconds. It runs under
+It loads the modules and calls the functions once, so a child starts in milliseconds. It runs under
 the toolchain's own Python, and so uses only the standard library.
 
 A request is a line of JSON on stdin, answered by two on stdout: the child's pid, then how it
@@ -178,11 +178,13 @@ def reply(message: dict[str, Any]) -> None:
     os.write(_replies, json.dumps(message).encode() + b"\n")
 
 
-def preload(modules: list[str]) -> None:
-    for module in modules:
+def preload(names: list[str]) -> None:
+    for module, _, function in (name.partition(":") for name in names):
         # If this fails, so will the child, with the error in its log.
         with contextlib.suppress(Exception):
-            importlib.import_module(module)
+            loaded = importlib.import_module(module)
+            if function:
+                getattr(loaded, function)()
     if onnx := sys.modules.get("onnx"):
         # ONNX builds its table of operators on first use, which takes longer than most imports.
         onnx.defs.has("Add")

@@ -101,7 +101,9 @@ class Installation:
         files = [*root.glob("tools/import_onnx/*.py"), *root.glob("extras/onnx_importer.py")]
         identity = Identity.of([*files, *self.libraries(package)], hashes, self.version("onnx"))
         entry = importer_entry(module)
-        return Tool((script,), shown, identity, entry, self.python, self.python_path)
+        # MLIR's first context does one-off work, which is a third of a small model's import.
+        warm = (f"{package}.dialects.builtin", f"{package}.ir:Context")
+        return Tool((script,), shown, identity, entry, self.python, self.python_path, warm)
 
     def libraries(self, package: str) -> list[Path]:
         root = self.package(package)

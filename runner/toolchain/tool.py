@@ -40,7 +40,7 @@ class Tool(Struct, frozen=True):
     entry: str = ""
     python: str = ""
     python_path: str = ""
-    preload: tuple[str, ...] = ()
+    preload: tuple[str, ...] = ()  # More for it to load; `module:function` is called too.
     may_skip: bool = False  # It is ours, and says "no verdict" with `SKIP_STATUS`.
 
     def environment(self) -> dict[str, str]:
