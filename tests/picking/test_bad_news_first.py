@@ -1,13 +1,17 @@
 """Runs with a baseline, through the real compiler."""
 
+import random
+
 import pytest
 
 from runner.results import Result
+from tests.history.nights import write_nights
 from tests.history.test_workflow import PULL_REQUEST, run_step
 from tests.runner import models
 from tests.runner.conftest import build  # noqa: F401
 from tests.support import failing, legalize_error, passing, write_snapshot
 from triage.cli.run_progress import RunProgress
+from triage.history.gate import is_regression
 from triage.history.index import open_index
 from triage.history.lookout import Lookout
 from triage.snapshots import find_snapshot
@@ -43,7 +47,9 @@ def test_fail_fast_stops_at_the_first_regression_that_repeats(workspace, triage,
     assert "1 case is worse than in night2, and pr is unfinished" in checked.out
     assert "not run" not in checked.out and "--allow-missing" not in checked.err
 
-    assert "Resuming pr, 2 done and 1 regressed" in triage("run", "--resume").err
+    resumed = triage("run", "--resume", "--fail-fast", status=1).err
+    assert "Resuming pr, 2 done and 1 regressed" in resumed and "To finish" not in resumed
+    assert "was_fixed has regressed since night2" in resumed
     finished = find_snapshot(workspace, "pr")
     assert len(finished.results) == 4 and finished.info.finished and not finished.whole
     assert "--pick 80%" in finished.info.command
@@ -65,6 +71,18 @@ def test_a_regression_says_what_the_baseline_had(workspace, capsys, was, info, s
     progress.began(run, {"a": 1})
     progress.finished(run.results["a"])
     assert f"regressed: a {said}" in capsys.readouterr().err
+
+
+def test_a_run_reports_the_regressions_that_check_will(workspace):
+    rng = random.Random(0)
+    stories = {f"c{n}": "".join(rng.choices("..,EDDdI", k=8)) for n in range(400)}
+    stories |= {"unmasked": ".D.D.DDD", "fell_back": "DDDDDDDE", "known": "EEEEEEEE"}
+    *_, baseline, run = write_nights(workspace, steady=4000, **stories)
+    index = open_index(workspace)
+    lookout = Lookout(index, baseline, run)
+    reported = {case for case, result in run.results.items() if lookout.regression(result)}
+    assert reported == {c.case for c in index.diff(baseline, run).cases if is_regression(c)}
+    assert {"unmasked", "fell_back"} <= reported and "known" not in reported
 
 
 def test_the_workflow_for_pull_requests(workspace, zoo, build, tmp_path):  # noqa: F811

@@ -322,7 +322,7 @@ def _carry_out(
                 index = open_index(workspace, decisions, observer=Indexing())
                 plan, lookout = steer(index, plan, jobs, baseline, fail_fast)
                 progress.look_out(lookout, fail_fast)
-                return execute(workspace, plan, progress, jobs, name, resume, client)
+                snapshot = execute(workspace, plan, progress, jobs, name, resume, client)
     except (KeyboardInterrupt, OSError, TriageError) as error:
         if progress.snapshot:
             where = f" --cluster {cluster}" if cluster else ""
@@ -331,6 +331,8 @@ def _carry_out(
         if not isinstance(error, KeyboardInterrupt):
             raise
         raise typer.Exit(INTERRUPTED) from None
+    progress.ended()
+    return snapshot
 
 
 def _check_numbers(

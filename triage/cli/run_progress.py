@@ -36,6 +36,7 @@ class RunProgress(Progress, RunObserver):
         self._lookout: Lookout | None = None
         self._fail_fast = False
         self._regressions = 0
+        self._before_resuming: list[CaseChange] = []
 
     def look_out(self, lookout: Lookout | None, fail_fast: bool) -> None:
         """With `fail_fast`, `finished` raises `TriageError` at a regression that repeats."""
@@ -52,7 +53,9 @@ class RunProgress(Progress, RunObserver):
         if self._done:
             for result in snapshot.iter_results():
                 self._counts[result.status] += 1
-                self._regressions += bool(self._lookout and self._lookout.regression(result))
+                if self._lookout and (change := self._lookout.regression(result)):
+                    self._before_resuming.append(change)
+            self._regressions = len(self._before_resuming)
         verb = f"Resuming {snapshot.id}, {self._done:,} done" if self._done else snapshot.id
         verb += f" and {self._regressions:,} regressed" * bool(self._regressions)
         since = (
@@ -84,13 +87,23 @@ class RunProgress(Progress, RunObserver):
         if self._lookout and (change := self._lookout.regression(result)):
             self._report(change)
 
+    def ended(self) -> None:
+        """Resuming must not turn a run that `fail_fast` stopped into a success."""
+        for change in self._before_resuming:
+            self._stop_at(change)
+
     def _report(self, change: CaseChange) -> None:
         assert self._lookout and change.old and change.new
         now, name = change.new.result, exact_name(change.case)
         before = _before(change.old.result, listed=bool(self._lookout.baseline.info.unlisted))
         self._regressions += 1
         self.tell(f"regressed: {name} {before}, and now fails at {now.stage}: {change.new.title}")
-        if self._fail_fast and not now.flaky:
+        self._stop_at(change)
+
+    def _stop_at(self, change: CaseChange) -> None:
+        assert self._lookout and change.new
+        if self._fail_fast and not change.new.result.flaky:
+            name = exact_name(change.case)
             raise TriageError(
                 f"{name} has regressed since {one_line(self._lookout.baseline.id)}, and "
                 f"--fail-fast was given. See: triage show {shlex.quote(name)} "

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
-from runner.reach import is_fixed
+from runner.reach import direction, is_fixed
 from runner.results import Result
 from triage.buckets import Bucket, regroup
 from triage.buckets.learning import failures_of
@@ -122,6 +122,13 @@ class CaseJudge:
         unlike = differences(old.info, new.info)
         same_setup = all(difference.name in ("suite", "config") for difference in unlike)
         return cls(earlier, earlier.last_run == old.id, same_setup)
+
+    def fails_as_expected(self, old: Result, new: Result) -> bool:
+        """True only where `change` can find no regression, whatever the signatures are."""
+        if old.status != "fail" or direction(old, new) == "earlier":
+            return False
+        recent = self.earlier.recent(new.case)
+        return not (recent and flakes.excused(recent))
 
     def change(
         self, case: str, old: PlacedResult | None, new: PlacedResult | None

@@ -19,7 +19,8 @@ class Lookout:
     def regression(self, result: Result) -> CaseChange | None:
         listed = self.baseline.info.unlisted is not None
         was = expected_result(self.baseline, result) if listed else self._before(result.case)
-        if was is None or result.status != "fail":
+        # Classifying every known failure twice would be a tenth of a cached run.
+        if was is None or result.status != "fail" or self._judge.fails_as_expected(was, result):
             return None
         change = self._judge.change(result.case, _placed(was), _placed(result))
         return change if change and is_regression(change) else None
