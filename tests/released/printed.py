@@ -14,8 +14,9 @@ from importlib.metadata import version
 from typer.testing import CliRunner
 
 from classifiers import classify
-from runner.results import Comparison, ModelFacts, Step
+from runner.results import Comparison, ModelFacts, ModuleFacts, Step
 from tests.github_sync.team import REPO, STEADY, broken, fixed
+from tests.overview.runs import write_runs, write_team
 from tests.runner import models
 from tests.support import ROOT, failing, legalize_error, passing, write_snapshot
 from triage.cli.main import app
@@ -23,7 +24,8 @@ from triage.workspace import Workspace
 
 # Objects whose keys are data, such as names of cases or facets, or labels for people.
 _KEYED_BY_DATA = re.compile(
-    r"\.(attrs|facets|shared|separating|overlaps|left|findings\.first_bad|buckets\[\]\.findings)$"
+    r"\.(attrs|facets|shared|separating|overlaps|left|findings\.first_bad|buckets\[\]\.findings"
+    r"|night|provider_options|buckets\[\]\.(configs|states|snapshots|explanation))$"
 )
 _REWORDED = "model.mlir:3:1: error: the tile of a winograd filter does not fit{} the scratch buffer"
 # With the keys that the stored run's findings leave out.
@@ -149,6 +151,34 @@ def nights(folder):
     return session.found()
 
 
+def whole_night(folder):
+    """Several configurations, with an outage, a module that grew, owners and a tracker."""
+    session = Session(folder)
+    write_team(session.workspace)
+    write_runs(session.workspace, "vulkan", "E.......", "IIIIIIII")
+    for day, size in enumerate((1000, 2000)):
+        grown = passing("a", module=ModuleFacts(size, 2, 64))
+        write_snapshot(session.workspace, f"sizes-{day}", [grown], day, suite="sizes")
+    (folder / "tracker.md").write_text(
+        "- [ ] failed to legalize onnx.Expand acme/compiler#3 @ada\n- [x] a linker crash #4\n"
+    )
+    session.run("assign onnx.Resize ada")
+    for line in (
+        "overview --json",
+        "inbox --json",
+        "owners --json",
+        "show onnx.Expand --json",
+        "report --format json --snapshot zoo-rocm-1",
+        "diff sizes-0 sizes-1 --full --json",
+        "history a --suite sizes --json",
+        "pick --share 25% --suite zoo --config cpu --json",
+        "adopt tracker.md --json",
+        "digest --json",
+    ):
+        session.record(line)
+    return session.found()
+
+
 def experiments(folder):
     """A real model that the compiler refuses at once."""
     session = Session(folder)
@@ -171,6 +201,9 @@ def experiments(folder):
         "reduce expand --json",
         "rerun expand --json",
         "doctor --iree empty --torch-mlir empty --json",
+        "investigate --snapshot night --json",
+        "results --snapshot night --json",
+        "verify expand --snapshot night --json",
     ):
         session.record(line, **offline)
     return session.found()

@@ -20,6 +20,7 @@ def surface():
             "python_names": declared.python_names(),
             "stored_run": _in_a_new_folder(printed.stored_run),
             "nights": _in_a_new_folder(printed.nights),
+            "whole_night": _in_a_new_folder(printed.whole_night),
             "experiments": _in_a_new_folder(printed.experiments),
             "github": _in_a_new_folder(printed.github, Hub(emulator, proxy)),
         }

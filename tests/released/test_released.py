@@ -42,7 +42,9 @@ def test_python_names_keep_their_parameters_and_fields():
     assert_kept("python_names", declared.python_names())
 
 
-@pytest.mark.parametrize("scenario", [printed.stored_run, printed.nights, printed.experiments])
+@pytest.mark.parametrize(
+    "scenario", [printed.stored_run, printed.nights, printed.whole_night, printed.experiments]
+)
 def test_json_keeps_its_keys(scenario, workspace):
     assert_kept(scenario.__name__, scenario(workspace.root))
 
