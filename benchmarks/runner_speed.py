@@ -7,7 +7,7 @@ The suite is dealt into rounds. Each times the floor and a cold `triage run` of 
 the two take turns to go first, so that a drift in the machine's speed weighs on both. `triage` pays
 its start-up in every round, and writes out the suite in the first.
 
-Takes about half an hour on two cores, and exits 1 if a target is missed. The targets are for the
+Takes about 25 minutes on two cores, and exits 1 if a target is missed. The targets are for the
 whole suite: start-up weighs more on a sample.
 """
 
