@@ -73,6 +73,16 @@ def test_a_regression_says_what_the_baseline_had(workspace, capsys, was, info, s
     assert f"regressed: a {said}" in capsys.readouterr().err
 
 
+def test_the_time_left_waits_for_enough_cases_to_go_by(workspace, capsys):
+    cases = [passing(f"c{number}") for number in range(40)]
+    progress = RunProgress()
+    progress.began(write_snapshot(workspace, "now", cases), {c.case: 1 for c in cases})
+    for result in cases[:5]:
+        progress.finished(result)
+    lines = capsys.readouterr().err.splitlines()[1:]
+    assert ["left" in line for line in lines] == [False, False, False, True, True]
+
+
 def test_a_run_reports_the_regressions_that_check_will(workspace):
     rng = random.Random(0)
     stories = {f"c{n}": "".join(rng.choices("..,EDDdI", k=8)) for n in range(400)}

@@ -21,6 +21,8 @@ from triage.text import exact_name, one_line
 from triage.text.times import format_milliseconds
 
 _RUNNING_SHOWN = 8
+# Until either has gone by, start-up would make the time left many times too long.
+_SETTLED_SHARE, _SETTLED_SECONDS = 0.1, 30
 
 
 class RunProgress(Progress, RunObserver):
@@ -112,9 +114,10 @@ class RunProgress(Progress, RunObserver):
 
     def _time_left(self) -> str:
         """Scales what the remaining cases should take by how the finished ones went."""
-        if not self._work_done or self._done == self._total:
-            return ""
         elapsed = time.monotonic() - self._began
+        early = elapsed < _SETTLED_SECONDS and self._work_done < _SETTLED_SHARE * self._work_left
+        if early or not self._work_done or self._done == self._total:
+            return ""
         return f"{clock(max(self._work_left, 0) * elapsed / self._work_done)} left"
 
     def _heading(self) -> RenderableType:
