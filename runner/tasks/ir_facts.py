@@ -9,6 +9,7 @@ from runner.results import ModelFacts
 
 _BYTECODE = b"ML\xefR"
 _LONGEST_LINE = 200_000  # Only a constant's is longer.
+_LONGEST_DIMENSION = 19  # In digits: MLIR's are 64-bit.
 _OP = re.compile(
     r'^[ \t]*(?:%[^=\n]*= *)?"?([a-z_]\w*\.[\w.]+)"?(?![\w."]| *=)(?: "(onnx\.\w+)")?', re.MULTILINE
 )
@@ -82,6 +83,8 @@ def _declared(type_: str) -> DeclaredTensor | None:
     if not (match := _TENSOR.match(type_.strip())):
         return None
     dims = re.findall(r"\d+|\?", match[1] or match[3] or "")
+    if any(len(dim) > _LONGEST_DIMENSION for dim in dims):
+        return None
     shape = tuple(int(dim) if dim != "?" else "" for dim in dims)
     return DeclaredTensor(re.sub("^si", "i", match[2] or match[4]), shape)
 

@@ -96,11 +96,11 @@ def log(text):
     header, _, body = text.partition("\n\n")
     stage = next((stage for stage in STAGES if f"stage: {stage}" in header), "compile")
     code = re.search(r"exit code: (-?\d{1,10})", header, re.ASCII)
-    for evidence in {body, evidence_of(body)}:
+    for evidence in dict.fromkeys((body, evidence_of(body))):
         result = Result("a", "fail", stage, exit_code=code and int(code[1]), evidence=evidence)
         [failure] = classify_all([result])
-    for line in error_excerpt(failure, 3, 3).lines:
-        highlighted(line.text), position_in(line.text), markdown.prose(line.text)
+        for line in error_excerpt(failure, 3, 3).lines:
+            highlighted(line.text), position_in(line.text), markdown.prose(line.text)
 
 
 def _imported(contents, path=""):

@@ -10,7 +10,7 @@ from runner.errors import InputError
 from runner.ir_text import split_outside_brackets
 from runner.machine import parse_size
 from runner.sources.suite import read_suite
-from runner.tasks.ir_facts import describe_ir
+from runner.tasks.ir_facts import describe_ir, public_functions
 from runner.tasks.prepare_ir import _read_value
 from tests.fuzz.targets import GENERIC
 from tests.support import failing
@@ -71,6 +71,11 @@ def test_values_are_found_among_blank_lines():
 def test_mlir_with_blank_lines_or_an_open_string_is_read():
     assert describe_ir("\n" * MANY + "{\n  %0 = arith.addi %a, %b : i32").ops == ("arith.addi",)
     assert split_outside_brackets('a, "' + '\\"' * MANY, ",")[0] == "a"
+
+
+def test_a_dimension_without_end_is_left_for_the_compiler_to_refuse():
+    text = f"func.func @main(%x: tensor<{'9' * 5000}xf32>) -> tensor<2xf32> {{"
+    assert public_functions(text)["main"] == ([None], [("f32", (2,))])
 
 
 def test_an_op_with_more_results_than_types_is_refused():
