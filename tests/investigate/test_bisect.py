@@ -143,12 +143,12 @@ def test_the_script_drives_git_bisect(zoo, tmp_path):
 
 
 def test_a_real_growth_is_placed_and_not_taken_on_trust(workspace):
-    """3.13.0 made this module a little larger."""
-    (workspace.root / "abs.mlir").write_text(
-        "func.func @main(%x: tensor<60xf32>) -> tensor<60xf32> {\n"
-        "  %y = math.absf %x : tensor<60xf32>\n  return %y : tensor<60xf32>\n}\n"
+    """3.13.0 made this module 16 bytes larger. That holds only for some CPUs, so one is named."""
+    (workspace.root / "pow.mlir").write_text(
+        "func.func @main(%x: tensor<61xbf16>) -> tensor<61xbf16> {\n"
+        "  %y = math.powf %x, %x : tensor<61xbf16>\n  return %y : tensor<61xbf16>\n}\n"
     )
-    passed = passing("abs", source="abs.mlir")
+    passed = passing("pow", source="pow.mlir", flags=("--iree-llvmcpu-target-cpu=generic",))
     lab = Lab(workspace, write_snapshot(workspace, "night", [passed]))
     with pytest.raises(InputError, match="its history has no slowdown"):
         latest_slowdown(lab, passed)
